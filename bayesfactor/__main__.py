@@ -1,0 +1,5 @@
+"""`python -m bayesfactor`."""
+
+from bayesfactor.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""What both models share: the loop, checkpoints, the coordinate sweep, consensus and gene holdout."""

@@ -1,0 +1,1 @@
+"""Readers and writers. Ids are text, and every check of a file happens here."""

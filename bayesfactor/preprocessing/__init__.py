@@ -1,0 +1,1 @@
+"""From labelled expression to the arrays that a model sees."""

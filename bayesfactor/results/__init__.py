@@ -1,0 +1,1 @@
+"""Labelled fits, their tables, and the result folder."""

@@ -1,0 +1,1 @@
+"""Sparse Decomposition of Arrays (Hore et al. 2016): the model, its guide and their fitting."""

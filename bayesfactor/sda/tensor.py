@@ -1,0 +1,110 @@
+"""Lay samples out as the views that the kernels read, and spread their genes over devices."""
+
+from collections.abc import Callable, Sequence
+from math import ceil
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding
+from jax.sharding import PartitionSpec as Spec
+
+from bayesfactor.sda.state import Array, Posterior, Priors, View, ViewPosterior
+
+GENE_AXIS = "genes"
+CHUNK_VALUES = 3_000_000  # about what a processor's last cache holds beside the temporaries
+CHUNK_WIDTHS = (256, 1024)
+
+
+class Samples(NamedTuple):
+    """One view before layout."""
+
+    values: np.ndarray  # samples x genes; NaN marks a gene that the sample's whole context lacks
+    individual: np.ndarray  # samples
+    context: np.ndarray  # samples
+    levels: np.ndarray  # contexts x context axes: each context's level on each axis
+
+
+class Tensor(NamedTuple):
+    views: tuple[View, ...]
+    widths: tuple[int, ...]  # genes in a chunk
+    mesh: Mesh
+
+    def place(self, posterior: Posterior) -> Posterior:
+        """Give arrays that the search has edited the layout of a step's own output, so that nothing retraces."""
+        if isinstance(posterior.alive, jax.Array):
+            return posterior
+        whole = NamedSharding(self.mesh, Spec())
+        owns = (_shardings(self.mesh, view, own)[1] for view, own in zip(self.views, posterior.views, strict=True))
+        return jax.device_put(posterior, Posterior(whole, tuple(owns), whole))  # type: ignore[arg-type]
+
+
+def split_genes(view: View, own: Any, by_gene: Callable, shared: Callable) -> tuple[View, ViewPosterior]:
+    """Map `by_gene` over the arrays whose last axis is genes, and `shared` over the others."""
+    mapped_view, mapped = jax.tree.map(shared, (view, own))
+    mapped_view = mapped_view._replace(
+        **{name: by_gene(getattr(view, name)) for name in ("values", "counts", "squares")}
+    )
+    if own is not None:
+        names = ["loadings", "noise"] + ["set_odds"] * (own.set_weights.shape[1] > 0)
+        mapped = mapped._replace(**{name: jax.tree.map(by_gene, getattr(own, name)) for name in names})
+    return mapped_view, mapped
+
+
+def _shardings(mesh: Mesh, view: View, own: ViewPosterior | None) -> tuple[View, ViewPosterior]:
+    def by_gene(array: Array) -> NamedSharding:
+        return NamedSharding(mesh, Spec(*[None] * (array.ndim - 1), GENE_AXIS))
+
+    return split_genes(view, own, by_gene, lambda _: NamedSharding(mesh, Spec()))
+
+
+def default_priors(variance: float, inclusion_cap: float) -> Priors:
+    """Weak but proper priors on the data's own scale. Under improper ones a Bayes factor has no meaning."""
+    return Priors(0.25, 1e-3 * variance, 0.25, 1e-3 * variance, inclusion_cap)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """JAX on a CPU shares an array that starts on a 64-byte boundary, and copies any other."""
+    size = int(np.prod(shape)) * dtype.itemsize
+    buffer = np.zeros(size + 64, np.uint8)
+    start = -buffer.ctypes.data % 64
+    return buffer[start : start + size].view(dtype).reshape(shape)
+
+
+def lay_out(samples: Samples, individuals: int, inclusion_cap: float, genes: int | None = None) -> View:
+    """Put each context's samples in slots, and pad the gene axis to `genes` with columns that count for nothing."""
+    dtype, real = samples.values.dtype, samples.values.shape[1]
+    contexts, slots = len(samples.levels), int(np.bincount(samples.context).max())
+    values = aligned_zeros((contexts, slots, genes or real), dtype)
+    individual, observed = np.zeros((contexts, slots), np.int32), np.zeros((contexts, slots), dtype)
+    presence = np.zeros((contexts, individuals), dtype)
+    counts, squares = np.zeros((2, contexts, genes or real), dtype)
+    for context in range(contexts):
+        rows = np.flatnonzero(samples.context == context)
+        if len(rows) == 0:
+            continue
+        block, measured = values[context, : len(rows), :real], ~np.isnan(samples.values[rows[0]])
+        for slot, row in enumerate(rows):
+            np.copyto(block[slot], samples.values[row], where=measured)
+        individual[context, : len(rows)], observed[context, : len(rows)] = samples.individual[rows], 1
+        presence[context, samples.individual[rows]] = 1
+        counts[context, :real] = measured * len(rows)
+        squares[context, :real] = np.einsum("sl,sl->l", block, block, dtype=float)
+    levels = tuple(np.eye(axis.max() + 1, dtype=dtype)[axis] for axis in samples.levels.T)
+    priors = default_priors(float(squares.sum(dtype=float) / counts.sum(dtype=float)) or 1.0, inclusion_cap)
+    return View(values, individual, observed, presence, counts, squares, levels, priors)
+
+
+def build(all_samples: Sequence[Samples], individuals: int, inclusion_cap: float, devices: int = 1) -> Tensor:
+    mesh = Mesh(np.array(jax.local_devices()[:devices]), (GENE_AXIS,))
+    views, widths = [], []
+    for samples in all_samples:
+        genes, rows = samples.values.shape[1], len(samples.levels) * np.bincount(samples.context).max()
+        # An accelerator wants the largest products that it can get.
+        target = np.clip(CHUNK_VALUES // rows, *CHUNK_WIDTHS) * (1 if jax.default_backend() == "cpu" else 32)
+        chunks = devices * ceil(genes / target / devices)
+        widths.append(16 * ceil(genes / chunks / 16))
+        view = lay_out(samples, individuals, inclusion_cap, chunks * widths[-1])
+        view = view._replace(priors=Priors(*np.array(view.priors, samples.values.dtype)))
+        views.append(jax.device_put(view, _shardings(mesh, view, None)[0], may_alias=True))
+    return Tensor(tuple(views), tuple(widths), mesh)

@@ -1,0 +1,1 @@
+"""The entry point of each model: read, prepare, fit and label."""

@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import pytest
+
+import bayesfactor as bf
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference data."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the reference data in ../shared is absent")
+    return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def cohort():
+    """150 individuals x 500 genes x 3 tissues, with 5 networks and a confounder."""
+    return bf.datasets.simulate_cohort(
+        150, 500, networks=5, confounders=1, network_sizes=(15, 40), effect=0.7, missing=0.1, seed=1
+    )
+
+
+@pytest.fixture(scope="session")
+def sda_fit(cohort):
+    """Shared by many tests, since each new shape of data costs a compilation. Do not change it."""
+    with bf.quiet():
+        return bf.fit_sda(cohort.expression)
