@@ -1,5 +1,6 @@
 """Simulated cohorts with known answers, and loaders of public data."""
 
 from bayesfactor.datasets.cohort import Cohort, simulate_cohort
+from bayesfactor.datasets.public import breast_cancer, whole_blood, yeast
 
-__all__ = ["Cohort", "simulate_cohort"]
+__all__ = ["Cohort", "breast_cancer", "simulate_cohort", "whole_blood", "yeast"]
