@@ -15,11 +15,20 @@ import xarray as xr
 from bayesfactor.errors import InputError, examples
 from bayesfactor.io.writing import atomically, write_table
 from bayesfactor.results import folder
+from bayesfactor.results.fit import Fit
 from bayesfactor.results.loading import load
 
 CHECK_FILE, CHECK_TABLE = "check.nc", "check.tsv"
 DRAWS = "draws"
+NOT_SAMPLED = "not sampled"
 SIDE = 0.5  # a gene is in a network when its PIP is above this
+
+
+def as_fit(source: Any) -> Any:
+    """A fit, from itself or its result folder."""
+    if not isinstance(source, Fit | str | PathLike):
+        raise InputError(f"Give a fit or its result folder, not a {type(source).__name__}.")
+    return source if isinstance(source, Fit) else load(source)
 
 
 def claim(path: str | PathLike[str], overwrite: bool) -> Path:
@@ -141,7 +150,8 @@ class Check:
         write_table(self.table, target / CHECK_TABLE)
 
     def __repr__(self) -> str:
-        rows = (f"{name:<6}{row.verdict:<15}{row.reason}" for name, row in self.table.iterrows())
+        checked = self.table[self.table["verdict"] != NOT_SAMPLED]
+        rows = (f"{name:<6}{row.verdict:<15}{row.reason}" for name, row in checked.iterrows())
         return "\n".join([self.headline(), *rows, *self.predictive["reason"]])
 
     def _repr_html_(self) -> str:

@@ -1,0 +1,50 @@
+"""Check a fit of either model."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from os import PathLike
+from typing import Any
+
+from bayesfactor.diagnostics.predictive import predictive_check
+from bayesfactor.diagnostics.result import Check, as_fit, claim
+from bayesfactor.diagnostics.sampling import sample
+from bayesfactor.diagnostics.settings import CheckSettings
+from bayesfactor.messages import recording, say
+
+
+def check(
+    fit: Any,
+    components: Sequence[str] | str | None = None,
+    *,
+    chains: int = CheckSettings.chains,
+    draws: int = CheckSettings.draws,
+    sweeps: int | None = None,
+    refits: int = CheckSettings.refits,
+    seed: int = 0,
+    scheduler: str | None = None,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+) -> Check:
+    """Test a fit's components, by MCMC for SDA and by the bootstrap for PLIER, and test its residuals.
+
+    fit         a fit, or its result folder
+    components  SDA: the components to sample, or "all"; the others are held at the fit.
+                By default a small model is sampled whole, and a large one for its ten largest networks
+    chains, draws, sweeps
+                SDA: chains, draws kept from each, and Gibbs sweeps between draws (default: more until chains mix)
+    refits      PLIER: the number of bootstrap refits
+    scheduler   PLIER: the address of a Dask scheduler that runs the refits
+    out         a folder for check.nc and check.tsv, normally the fit's
+    """
+    settings, fit = CheckSettings(chains, draws, sweeps, refits, seed), as_fit(fit)
+    if out is not None:
+        claim(out, overwrite)
+    with recording() as notes:
+        tables, groups = sample(fit, components, settings)
+        tables |= predictive_check(fit, seed=seed)._asdict()
+    metadata = {"model": fit.model, "views": fit.views, "settings": asdict(settings), "notes": notes}
+    result = Check(tables, metadata, lambda: groups, lambda: fit)
+    if out is not None:
+        result.save(out, overwrite=True)
+        say(f"The check is in {out}.")
+    return result
