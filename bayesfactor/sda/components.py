@@ -9,7 +9,7 @@ from bayesfactor.sda.state import Gamma, Normal, Posterior, SpikeSlab, View, Vie
 
 SEED_GENES = 30  # how many genes a new component expects
 SEED_EFFECT = 0.1  # the share of a gene's variance that it expects to explain
-SEED_VARIANCE = 1e-4
+SEED_VARIANCE = 0.05
 
 
 class Seeds(NamedTuple):
@@ -53,11 +53,20 @@ def from_seeds(views: tuple[View, ...], seeds: Seeds, sets: int) -> Posterior:
                 set_odds=np.zeros((count, genes if sets else 1), dtype),
             )
         )
+        sets = 0  # gene sets guide the first view only
     return Posterior(_unit(seeds.scores, dtype), tuple(owns), np.ones(count, dtype))
 
 
 def take(posterior: Posterior, which: np.ndarray) -> Posterior:
     return map_components(lambda array: array[which], jax.device_get(posterior))
+
+
+def living(posterior: Posterior) -> Posterior:
+    return take(posterior, np.flatnonzero(posterior.alive))
+
+
+def count_sets(posterior: Posterior) -> int:
+    return posterior.views[0].set_weights.shape[1]
 
 
 def join(*posteriors: Posterior) -> Posterior:
@@ -74,5 +83,5 @@ def pad(views: tuple[View, ...], posterior: Posterior, size: int) -> Posterior:
     """Fill up to `size` with components that have no effect."""
     spare = size - len(posterior.alive)
     seeds = Seeds(np.zeros((spare, views[0].presence.shape[1])), tuple(np.zeros((spare, len(v.counts))) for v in views))
-    filler = from_seeds(views, seeds, posterior.views[0].set_weights.shape[1])
+    filler = from_seeds(views, seeds, count_sets(posterior))
     return join(posterior, filler._replace(alive=0 * filler.alive))

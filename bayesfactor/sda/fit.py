@@ -1,6 +1,7 @@
 """One run of SDA, from arrays to arrays."""
 
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
 import jax
@@ -8,10 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from bayesfactor.fitting.checkpoint import Checkpoints
-from bayesfactor.fitting.loop import Stop, iterate
-from bayesfactor.sda import components, search, tensor
+from bayesfactor.fitting.holdout import Links, hold_out, validate
+from bayesfactor.fitting.loop import Info, Stop, iterate
+from bayesfactor.sda import components, guidance, search, tensor
+from bayesfactor.sda.evidence import supported
 from bayesfactor.sda.settings import SdaSettings
 from bayesfactor.sda.state import Posterior
+from bayesfactor.sda.step import step as ascend
 from bayesfactor.sda.tensor import Samples
 from bayesfactor.sda.uncertainty import joint_scores
 
@@ -31,26 +35,47 @@ class Job(NamedTuple):
 class Run(NamedTuple):
     posterior: Posterior  # living components only; the gene axis may be padded
     evidence: np.ndarray
+    cut: float
     score_variance: np.ndarray
+    links: Links | None
+    training: sparse.csr_array | None
     history: list[float]
     stop: Stop
 
 
 def fit_run(job: Job, run: int) -> Run:
-    settings = job.settings
+    settings, label = job.settings, "SDA" if job.settings.runs == 1 else f"SDA run {run + 1} of {job.settings.runs}"
     data = tensor.build(job.views, job.individuals, settings.inclusion_cap, job.devices)
-    problem = search.Problem(data, job.capacity, (settings.seed, run))
-    state, history, stop = iterate(
-        partial(search.step, problem),
-        search.init(problem),
-        tolerance=settings.tolerance,
-        max_iterations=settings.max_iterations,
-        label=f"SDA run {run + 1} of {settings.runs}",
-        checkpoint=job.checkpoints and job.checkpoints.of(run),
+    # Every run hides the same genes, so that a link's test does not depend on which run reports it.
+    training = None if job.membership is None else hold_out(job.membership, np.random.default_rng(settings.seed))
+    problem = search.Problem(data, job.capacity, (settings.seed, run), training, settings.start == "random")
+    loop = partial(iterate, tolerance=settings.tolerance, max_iterations=settings.max_iterations, label=label)
+    state, history, stop = loop(
+        partial(search.step, problem), search.init(problem), checkpoint=job.checkpoints and job.checkpoints.of(run)
     )
-    living = np.flatnonzero(state.posterior.alive)
-    posterior = components.take(state.posterior, living)
+    posterior = blind = state.posterior
+    if job.membership is not None and stop is Stop.CONVERGED:
+        (posterior, _), more, stop = loop(
+            partial(_restore_genes, problem._replace(membership=job.membership)), (blind, -inf)
+        )
+        history += more
+
+    assessment = jax.device_get(ascend(data, posterior)[1])
+    keep = np.flatnonzero(posterior.alive)
+    if stop is Stop.ITERATION_LIMIT and not problem.plain:  # the last births have had no review
+        keep = np.flatnonzero(supported(posterior, assessment.evidence, state.cut))
+    keep = keep[np.argsort(-assessment.evidence[keep], kind="stable")[: job.capacity]]
+    posterior, links = components.take(posterior, keep), None
+    if training is not None:
+        support = guidance.support(components.take(blind, keep).views[0])[:, : training.shape[1]]
+        links = validate(support, posterior.views[0].set_weights, job.membership, training)
     presence = np.concatenate([jax.device_get(view.presence) for view in data.views])
-    grams = np.asarray(state.score_grams)[:, living][:, :, living]
-    variance = joint_scores(grams, presence, posterior.scores.mean).variance
-    return Run(posterior, state.evidence[living], variance, history, stop)
+    variance = joint_scores(assessment.score_grams[:, keep][:, :, keep], presence, posterior.scores.mean).variance
+    return Run(posterior, assessment.evidence[keep], state.cut, variance, links, training, history, stop)
+
+
+def _restore_genes(problem: search.Problem, state: tuple[Posterior, float]) -> tuple[tuple[Posterior, float], Info]:
+    """Once the links are chosen and can be tested, the held-out genes get the benefit of their sets too."""
+    posterior, assessment = ascend(problem.tensor, search.guide(problem, state[0], admit=False))
+    gain = abs(assessment.elbo - state[1]) / max(np.count_nonzero(posterior.alive), 1)
+    return (posterior, assessment.elbo), Info(assessment.elbo, gain, "whole gene sets")

@@ -12,6 +12,7 @@ import numpy as np
 from jax import lax
 from scipy.special import ndtri
 
+from bayesfactor.fitting.consensus import unit_rows
 from bayesfactor.fitting.decomposition import leading_eigenvectors
 from bayesfactor.sda.components import Seeds
 from bayesfactor.sda.state import Array, Normal, View, ViewPosterior
@@ -26,7 +27,6 @@ VARIMAX_STEPS = 60
 class Candidates(NamedTuple):
     strength: np.ndarray  # comparable between sources
     profiles: np.ndarray
-    genes: np.ndarray  # the gene that each was built around
 
 
 def activity(view: View, contexts: tuple[Normal, ...], components: int) -> np.ndarray:
@@ -85,7 +85,9 @@ def spectral(view: View, left: np.ndarray, most: int, share: float, rng: np.rand
     if count == 0:
         return np.zeros((0, *left.shape[:2]), left.dtype)
     profiles = left @ _varimax(axes[:, :count], rng) * np.sqrt(view.observed.sum(1))[:, None, None]
-    return profiles.transpose(2, 0, 1)
+    # A strong dense signal leaks into several rotated axes. Decorrelating their profiles stops it seeding them all.
+    vectors, _, rotation = np.linalg.svd(unit_rows(profiles.reshape(-1, count).T), full_matrices=False)
+    return (vectors @ rotation).reshape(count, *left.shape[:2])
 
 
 def _squared_z(correlation: Array, sizes: Array) -> Array:
@@ -112,7 +114,7 @@ def _threshold(tests: int) -> float:
     return float(ndtri(min(CHANCE_NEIGHBOURS / tests, 0.05) / 2) ** 2)
 
 
-def hubs(view: View, left: np.ndarray, most: int, tried: np.ndarray, rng: np.random.Generator) -> Candidates:
+def hubs(view: View, left: np.ndarray, most: int, rng: np.random.Generator) -> Candidates:
     """Profiles of the genes whose residuals correlate most with other genes', each summed with its neighbours."""
     genes, sizes = np.flatnonzero(view.counts.any(0)), view.observed.sum(1)
     threshold = _threshold(len(genes))
@@ -121,7 +123,7 @@ def hubs(view: View, left: np.ndarray, most: int, tried: np.ndarray, rng: np.ran
     chunks = np.resize(pool, (-(-len(pool) // HUB_CHUNK), HUB_CHUNK)).astype(np.int32)
     table = np.asarray(_hub_strength(jax.device_put(left, may_alias=True), sizes, chunks, np.float32(threshold)))
     table = table.swapaxes(0, 1).reshape(len(sizes) + 1, -1)[:, : len(pool)]
-    strength, where = np.where(tried[pool], 0, table.max(0)), table.argmax(0)
+    strength, where = table.max(0), table.argmax(0)
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > threshold)][: 40 * most]
 
     taken, found = np.zeros((len(sizes) + 1, left.shape[2]), bool), []
@@ -139,15 +141,13 @@ def hubs(view: View, left: np.ndarray, most: int, tried: np.ndarray, rng: np.ran
             neighbours = np.flatnonzero(z**2 > threshold)
             taken[:, neighbours] = True
             profile = left[:, :, neighbours] @ z[neighbours] * np.sqrt(sizes)[:, None]
-            found.append((strength[index], profile, hub))
+            found.append((strength[index], profile))
     return _collect(found, left)
 
 
 def _collect(found: list[tuple], left: np.ndarray) -> Candidates:
-    strength, profiles, genes = zip(*found, strict=True) if found else ((), (), ())
-    return Candidates(
-        np.array(strength), np.array(profiles, left.dtype).reshape(-1, *left.shape[:2]), np.array(genes, int)
-    )
+    strength, profiles = zip(*found, strict=True) if found else ((), ())
+    return Candidates(np.array(strength), np.array(profiles, left.dtype).reshape(-1, *left.shape[:2]))
 
 
 def _by_individual(view: View, profiles: np.ndarray) -> np.ndarray:
@@ -158,7 +158,7 @@ def _by_individual(view: View, profiles: np.ndarray) -> np.ndarray:
     return profiles.reshape(len(profiles), view.observed.size)[:, source] * view.presence
 
 
-def single_genes(view: View, left: np.ndarray, most: int, tried: np.ndarray) -> Candidates:
+def single_genes(view: View, left: np.ndarray, most: int) -> Candidates:
     """Profiles of the genes whose own residuals agree between contexts, as those with a cis-eQTL do."""
     sizes, shared = view.observed.sum(1), view.presence @ view.presence.T
     pairs = np.triu(shared > 3, 1)
@@ -170,9 +170,9 @@ def single_genes(view: View, left: np.ndarray, most: int, tried: np.ndarray) -> 
         block = np.ascontiguousarray(left[:, :, first : first + HUB_CHUNK].transpose(2, 0, 1))
         genes = _by_individual(view, block)
         total[first : first + HUB_CHUNK] = (genes @ genes.swapaxes(1, 2))[:, pairs] ** 2 @ to_squared_z
-    strength = np.where(tried, 0, total - pairs.sum() - 3 * np.sqrt(2 * pairs.sum()))
+    strength = total - pairs.sum() - 3 * np.sqrt(2 * pairs.sum())
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > _threshold(len(total)))][:most]
-    return _collect([(strength[gene], left[:, :, gene] * np.sqrt(sizes)[:, None], gene) for gene in order], left)
+    return _collect([(strength[gene], left[:, :, gene] * np.sqrt(sizes)[:, None]) for gene in order], left)
 
 
 def _rank_one(view: View, profiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

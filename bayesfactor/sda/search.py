@@ -1,116 +1,153 @@
 """The search over which components exist, as a step for the shared loop.
 
-Coordinate ascent cannot create a component, and is slow to remove one. So the search works in rounds: seed
-components from the residual, let the fit settle, and remove those without evidence. It ends after a round
-that gains nothing.
+Coordinate ascent cannot create a component, is slow to remove one, and cannot join two. So the search works in
+rounds: seed components from the residual, remove those without evidence, let the fit settle, and try merges.
+After a round that adds next to nothing, the fit is left to converge.
 """
 
-from math import inf
+from math import inf, isfinite
 from typing import NamedTuple
 
 import jax
 import numpy as np
+from scipy import sparse
 
 from bayesfactor.fitting.loop import Info
-from bayesfactor.sda import components, proposals
-from bayesfactor.sda.components import Seeds
+from bayesfactor.sda import births, components, guidance, merges
+from bayesfactor.sda.evidence import noise_cut, supported
 from bayesfactor.sda.state import Posterior
 from bayesfactor.sda.step import step as ascend
 from bayesfactor.sda.tensor import Tensor
 
-GRACE = 8  # iterations before a new component must show evidence
+GRACE = 12  # iterations before a new component must show evidence
+RANDOM_GRACE = 60
 REVIEW = 4  # iterations between removals
-ROUND_LENGTH = 40
-SETTLED = 0.1  # ELBO gain per iteration and component at which a round ends
-START_SHARE = 0.8
-RECOMPILE_OPERATIONS = 1e10  # the saving per iteration that pays for compiling smaller arrays
+ROUND_LENGTH = 32
+SETTLED = 0.2  # ELBO gain per iteration and component at which a round ends
+LEAST_BIRTHS = 24
+LEAST_GROWTH = 0.02  # the share by which a round must add to the components for another to follow
+MERGE_TRIALS, MERGE_LENGTH = 3, 8
+RECOMPILE_OPERATIONS = 4e9  # the saving per iteration that pays for compiling smaller arrays
 
 
 class Problem(NamedTuple):
     tensor: Tensor
     capacity: int
     seed: tuple[int, int]  # the user's, and the run
+    membership: sparse.csr_array | None = None  # sets x genes of the first view
+    plain: bool = False  # a random start, and no births or merges
 
 
 class Search(NamedTuple):
     posterior: Posterior
-    evidence: np.ndarray
-    score_grams: np.ndarray
-    tried: tuple[np.ndarray, ...]  # for each view, the genes that have already seeded a component
     round: int = 0
     age: int = 0  # iterations in this round
+    patience: int = GRACE  # the age at which removals begin
+    elders: int = 0  # components when it began
+    last: bool = False
+    merged: bool = False  # whether this round's merges are over
+    cut: float = 0.0  # the least evidence that a component needs
     elbo: float = -inf
-    before: float = -inf  # the ELBO when this round began
-    searching: bool = True
 
 
 def init(problem: Problem) -> Search:
-    views = jax.device_get(problem.tensor.views)
-    nothing = Seeds(np.zeros((0, views[0].presence.shape[1])), tuple(np.zeros((0, len(view.counts))) for view in views))
-    tried = tuple(np.zeros(view.counts.shape[1], bool) for view in views)
-    return Search(components.from_seeds(views, nothing, 0), np.zeros(0), np.zeros(0), tried)
+    views, sets = jax.device_get(problem.tensor.views), 0 if problem.membership is None else problem.membership.shape[0]
+    count = problem.capacity if problem.plain else 0
+    posterior = births.at_random(views, count, sets, np.random.default_rng(problem.seed))
+    state = Search(_padded(problem, posterior, 0))
+    return state._replace(round=1, patience=RANDOM_GRACE, last=True, merged=True) if problem.plain else state
 
 
-def _with_components(problem: Problem, state: Search, posterior: Posterior) -> Search:
-    views, current = problem.tensor.views, len(state.posterior.alive)
-    size = components.padded_size(len(posterior.alive))
+def _padded(problem: Problem, posterior: Posterior, current: int) -> Posterior:
+    views, size = problem.tensor.views, components.padded_size(len(posterior.alive))
     if 0 < (current - size) * 4 * sum(view.values.size for view in views) < RECOMPILE_OPERATIONS:
         size = current
-    return state._replace(posterior=components.pad(views, posterior, size), evidence=np.zeros(size), elbo=-inf)
+    return components.pad(views, posterior, size)
 
 
-def _births(problem: Problem, state: Search) -> Search:
-    views, rng = jax.device_get(problem.tensor.views), np.random.default_rng([*problem.seed, state.round])
-    living = components.take(state.posterior, np.flatnonzero(state.posterior.alive))
-    count = len(living.alive)
-    room = problem.capacity - count
-    if state.round > 0:
-        room = min(room, components.padded_size(count + max(16, count // 4)) - count)
-    born, tried = [living], list(state.tried)
-    for index, (view, own) in enumerate(zip(views, living.views, strict=True)):
-        share = -(-room // (len(views) - index))
-        if share == 0:
-            continue
-        left = proposals.residual(view, living.scores, own)
-        profiles = proposals.spectral(
-            view, left, share if state.round == 0 else min(share, 16), START_SHARE if state.round == 0 else 1, rng
+def _replace(problem: Problem, state: Search, posterior: Posterior) -> Search:
+    return state._replace(posterior=_padded(problem, posterior, len(state.posterior.alive)), elbo=-inf)
+
+
+def _new_round(problem: Problem, state: Search) -> Search:
+    living, rng = components.living(state.posterior), np.random.default_rng([*problem.seed, state.round + 1])
+    count, start = len(living.alive), state.round == 0
+    # Later rounds may overfill the capacity, so that a strong newcomer can displace a weak elder.
+    wanted = count + max(LEAST_BIRTHS, min(count // 3, problem.capacity - count))
+    room = problem.capacity if start else max(components.padded_size(wanted), len(state.posterior.alive)) - count
+    born = births.from_residual(jax.device_get(problem.tensor.views), living, room, rng, start=start)
+    state = _replace(problem, state, components.join(living, born))
+    return state._replace(round=state.round + 1, age=0, elders=count, merged=False)
+
+
+def _review(problem: Problem, state: Search, evidence: np.ndarray) -> Search:
+    """Remove the components without evidence, and the weakest of those over the capacity."""
+    keep = supported(state.posterior, evidence, state.cut)
+    if state.age == GRACE and state.round > 1 and not _has_grown(problem, state, keep.sum()):
+        return state._replace(last=True, patience=2 * GRACE, elbo=-inf)  # weak networks take longer to show themselves
+    if state.age == state.patience and state.last and not problem.plain:
+        state = state._replace(cut=noise_cut(state.posterior, evidence))
+        keep = supported(state.posterior, evidence, state.cut)
+    keep[np.argsort(np.where(keep, -evidence, inf), kind="stable")[problem.capacity :]] = False
+    if keep.sum() == np.count_nonzero(state.posterior.alive):
+        return state
+    return _replace(problem, state, components.take(state.posterior, np.flatnonzero(keep)))
+
+
+def _has_grown(problem: Problem, state: Search, count: int) -> bool:
+    return bool(min(count, problem.capacity) > state.elders * (1 + LEAST_GROWTH))
+
+
+def guide(problem: Problem, posterior: Posterior, *, admit: bool = True) -> Posterior:
+    """Refit the gene-set weights, if there are gene sets."""
+    if problem.membership is None:
+        return posterior
+    posterior = jax.device_get(posterior)
+    first = guidance.update_weights(
+        jax.device_get(problem.tensor.views[0]), posterior.views[0], problem.membership, admit=admit
+    )
+    return posterior._replace(views=(first, *posterior.views[1:]))
+
+
+def _try_merges(problem: Problem, state: Search, gain: float) -> Search:
+    """Merge every likely pair at once. If the ELBO does not gain by it, try the likelier half."""
+    living = components.living(state.posterior)
+    pairs = merges.candidates(living)
+    for _ in range(MERGE_TRIALS if len(pairs) else 0):
+        trial = _padded(
+            problem, merges.merge(jax.device_get(problem.tensor.views), living, pairs), len(state.posterior.alive)
         )
-        if state.round > 0 and (most := share - len(profiles)):
-            sources = (
-                proposals.hubs(view, left, most, tried[index], rng),
-                proposals.single_genes(view, left, most, tried[index]),
-            )
-            pooled = proposals.Candidates(*map(np.concatenate, zip(*sources, strict=True)))
-            best = np.argsort(-pooled.strength, kind="stable")[:most]
-            profiles = np.concatenate([profiles, pooled.profiles[best]])
-            tried[index] = tried[index].copy()
-            tried[index][pooled.genes[best]] = True
-        room -= len(profiles)
-        born.append(components.from_seeds(views, proposals.seed(views, index, profiles), 0))
-    grown = _with_components(problem, state, components.join(*born))
-    return grown._replace(tried=tuple(tried), round=state.round + 1, age=0, before=state.elbo)
+        for age in range(1, MERGE_LENGTH + 1):
+            trial, assessment = ascend(problem.tensor, trial)
+            trial = guide(problem, trial) if age == REVIEW else trial
+        # Without the merge, those iterations would have gained something too.
+        if assessment.elbo > state.elbo + gain * MERGE_LENGTH / 2:
+            return state._replace(posterior=trial, elbo=-inf)
+        if len(pairs := pairs[: len(pairs) // 2]) == 0:
+            break
+    return state._replace(merged=True)
 
 
 def step(problem: Problem, state: Search) -> tuple[Search, Info]:
     if state.round == 0:
-        state = _births(problem, state)
+        state = _new_round(problem, state)
     posterior, assessment = ascend(problem.tensor, state.posterior)
-    alive, evidence, elbo = np.asarray(posterior.alive) > 0, np.asarray(assessment.evidence), assessment.elbo
-    gain = abs(elbo - state.elbo) / max(alive.sum(), 1)
-    state = state._replace(
-        posterior=posterior, evidence=evidence, score_grams=assessment.score_grams, elbo=elbo, age=state.age + 1
-    )
-    info = Info(elbo, inf, f"round {state.round}, {alive.sum()} components")
-    if state.age < GRACE or not np.isfinite(elbo):
+    count, elbo = np.count_nonzero(posterior.alive), assessment.elbo
+    gain = abs(elbo - state.elbo)
+    state = state._replace(posterior=posterior, elbo=elbo, age=state.age + 1)
+    info = Info(elbo, inf, f"round {state.round}, {count} components")
+    if state.age % REVIEW or not isfinite(elbo):
         return state, info
-    if (evidence[alive] <= 0).any():
-        if state.age % REVIEW == 0:
-            state = _with_components(problem, state, components.take(posterior, np.flatnonzero(alive & (evidence > 0))))
+
+    state = state._replace(posterior=guide(problem, posterior))
+    if state.age < state.patience:
         return state, info
-    if not state.searching:
-        return state, info._replace(change=gain)
-    if gain < SETTLED or (state.age >= ROUND_LENGTH and gain < inf):
-        if (state.round > 1 and elbo - state.before < 10) or alive.sum() >= problem.capacity:
-            return state._replace(searching=False), info
-        state = _births(problem, state)
-    return state, info
+    state = _review(problem, state, np.asarray(assessment.evidence))
+    if state.elbo == -inf or (state.age < ROUND_LENGTH and gain > SETTLED * max(count, 1)):
+        return state, info
+    if not state.merged and not (state := _try_merges(problem, state, gain)).merged:
+        return state, info
+    # Merges can undo a round's births, which the next round would only repeat.
+    if state.last or (state.round > 2 and not _has_grown(problem, state, count)):
+        return state._replace(last=True), info._replace(change=gain / max(count, 1))
+    return _new_round(problem, state), info
