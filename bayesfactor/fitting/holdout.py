@@ -22,13 +22,20 @@ class Links(NamedTuple):
 
 
 def hold_out(membership: sparse.csr_array, rng: np.random.Generator) -> sparse.csr_array:
-    """A sets x genes membership with a random fifth of each set's genes removed."""
+    """A sets x genes membership with about a fifth of each set's genes removed.
+
+    A gene that is hidden from one set is hidden from all, or an overlapping set would give it away. Small sets
+    choose first, and each set fills what remains of its share from the genes that no earlier one has decided.
+    """
+    hidden, decided = np.zeros((2, membership.shape[1]), bool)
     sizes = np.diff(membership.indptr)
-    row = np.repeat(np.arange(len(sizes)), sizes)
-    shuffled = np.lexsort((rng.random(membership.nnz), row))
-    place = np.arange(membership.nnz) - membership.indptr[row]
+    for row in np.argsort(sizes, kind="stable"):
+        genes = membership.indices[membership.indptr[row] : membership.indptr[row + 1]]
+        wanted = round(HELD_OUT_SHARE * len(genes)) - np.count_nonzero(hidden[genes])
+        hidden[rng.permutation(genes[~decided[genes]])[: max(wanted, 0)]] = True
+        decided[genes] = True
     training = membership.copy()
-    training.data[shuffled[place < np.floor(HELD_OUT_SHARE * sizes[row])]] = 0
+    training.data[hidden[training.indices]] = 0
     training.eliminate_zeros()
     return training
 
@@ -41,15 +48,20 @@ def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
     return np.minimum(adjusted, 1)
 
 
+def _auc_and_p(wins: np.ndarray, pairs: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    pairs = np.where(pairs > 0, pairs, np.nan)
+    variance = pairs * ranks.var() / max(len(ranks) - 1, 1)
+    return wins / pairs, special.ndtr((pairs / 2 + 0.5 - wins) / np.sqrt(np.maximum(variance, 1e-30)))
+
+
 def rank_test(positive: np.ndarray, negative: np.ndarray) -> tuple[float, float]:
     """The AUC, and the one-sided Mann-Whitney p-value with corrections for ties and continuity."""
     if len(positive) == 0 or len(negative) == 0:
         return np.nan, np.nan
     ranks = midranks(np.concatenate([positive, negative])[None])[0].astype(float)
-    pairs = len(positive) * len(negative)
     wins = ranks[: len(positive)].sum() - len(positive) * (len(positive) - 1) / 2
-    variance = pairs * ranks.var() / (len(ranks) - 1)
-    return wins / pairs, float(special.ndtr((pairs / 2 + 0.5 - wins) / np.sqrt(variance))) if variance > 0 else 1.0
+    auc, p = _auc_and_p(wins, np.array(len(positive) * len(negative)), ranks)
+    return float(auc), float(p)
 
 
 def validate(
@@ -57,18 +69,23 @@ def validate(
 ) -> Links:
     """Test whether each link's held-out genes outrank the genes that are in none of the component's sets.
 
-    `strength` is components x genes and `weights` is components x sets. A held-out gene that another of the
-    component's sets trained on was not really hidden from it, and is left out. With nothing held out, the
-    AUC, p and FDR are NaN.
+    `strength` is components x genes and `weights` is components x sets. With nothing held out, the AUC, p and
+    FDR are NaN.
     """
     component, gene_set = np.nonzero(weights > 0)
     hidden, results = (membership - training).tocsr(), np.full((len(component), 2), np.nan)
     for current in np.unique(component):
         links = np.flatnonzero(component == current)
         unrelated = strength[current, membership[gene_set[links]].sum(0) == 0]
-        seen = training[gene_set[links]].sum(0) > 0
         for link in links:
             genes = hidden.indices[hidden.indptr[gene_set[link]] : hidden.indptr[gene_set[link] + 1]]
-            results[link] = rank_test(strength[current, genes[~seen[genes]]], unrelated)
+            results[link] = rank_test(strength[current, genes], unrelated)
     auc, p = results.T
     return Links(component, gene_set, weights[component, gene_set], auc, p, benjamini_hochberg(p))
+
+
+def rank_sets(strength: np.ndarray, membership: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each set's size, and its `rank_test` against all other genes, from one ranking of the genes' `strength`."""
+    ranks, sizes = midranks(strength[None])[0].astype(float), membership.sum(1).astype(float)
+    wins = membership @ ranks - sizes * (sizes - 1) / 2
+    return sizes, *_auc_and_p(wins, sizes * (len(ranks) - sizes), ranks)

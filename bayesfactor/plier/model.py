@@ -4,8 +4,12 @@
 
 Y   genes x samples      Z   genes x k loadings      B   k x samples scores
 C   genes x sets membership, with centred columns    U   sets x k weights
+
+Two options extend it: each set's l3 can be multiplied by a cost of its own, and l4 |Z|_1 makes loadings sparse.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -13,6 +17,7 @@ import numpyro
 import numpyro.distributions as dist
 from jax import Array
 from numpyro.distributions import constraints
+from numpyro.infer import ELBO, Trace_ELBO
 
 from bayesfactor.plier.solver import Penalties
 
@@ -23,12 +28,14 @@ class Point(NamedTuple):
     U: Array
 
 
-def model(Y: Array, membership: Array, components: int, penalties: Penalties) -> None:
+def model(Y: Array, membership: Array, components: int, penalties: Penalties, costs: Array | float = 1.0) -> None:
     (genes, samples), C = Y.shape, membership - membership.mean(0)
-    U = numpyro.sample("U", dist.Exponential(penalties.l3).expand([C.shape[1], components]).to_event())
+    rate = jnp.maximum(penalties.l3 * jnp.reshape(costs, (-1, 1)), 1e-12)  # l3 = 0 is the flat limit
+    U = numpyro.sample("U", dist.Exponential(rate).expand([C.shape[1], components]).to_event())
     # A truncated normal's normaliser would depend on U, and its mode would not be PLIER's.
     Z = numpyro.sample("Z", dist.ImproperUniform(constraints.nonnegative, (), (genes, components)))
     numpyro.factor("Z_near_sets", dist.Normal(C @ U, (2 * penalties.l1) ** -0.5).log_prob(Z).sum())
+    numpyro.factor("Z_sparse", -penalties.l4 * Z.sum())
     B = numpyro.sample("B", dist.Normal(0, (2 * penalties.l2) ** -0.5).expand([components, samples]).to_event())
     numpyro.sample("Y", dist.Normal(Z @ B, 2**-0.5).to_event(), obs=Y)
 
@@ -42,3 +49,15 @@ def guide(start: Point) -> None:
             f"{name}_point", inside, constraint=constraints.real if name == "B" else constraints.positive
         )
         numpyro.sample(name, dist.Delta(point).to_event())
+
+
+class Program(NamedTuple):
+    """A model and guide that take no arguments, for `Predictive`, `log_density` and `SVI`."""
+
+    model: Callable[[], None]
+    guide: Callable[[], None]
+    loss: ELBO
+
+
+def program(Y: Array, membership: Array, start: Point, penalties: Penalties, costs: Array) -> Program:
+    return Program(partial(model, Y, membership, len(start.B), penalties, costs), partial(guide, start), Trace_ELBO())

@@ -1,6 +1,8 @@
 """Block-coordinate descent on PLIER's objective, with the symbols of `model.py` and latent variables in rows.
 
 B is always at its optimum, (Z'Z + l2 I)^-1 Z'Y, so it is never stored, and Y matters only through YY'.
+Each iteration fits Z to a B that is carried further along its last move. That costs no product with YY', since
+everything needed is linear in B. An iteration that would raise the objective is done again without it.
 """
 
 from math import inf
@@ -18,12 +20,14 @@ from bayesfactor.plier import lasso
 WARM_UP = 20  # iterations before the gene sets enter
 RETUNE = 20  # iterations between resets of l3
 LOADING_SWEEPS = 3
+CHUNK_VALUES = 2**18  # loadings that are swept together: 1 MB, which stays in cache
 
 
 class Penalties(NamedTuple):
     l1: float
     l2: float
     l3: float
+    l4: float = 0.0
 
 
 class Problem(NamedTuple):
@@ -31,6 +35,7 @@ class Problem(NamedTuple):
     total: float  # |Y|^2
     sets: lasso.Design
     fraction: float | None  # of latent variables that should use gene sets; None holds l3 fixed
+    tolerance: float
 
 
 class Scores(NamedTuple):
@@ -43,11 +48,17 @@ class Scores(NamedTuple):
 class State(NamedTuple):
     loadings: Array  # k x genes
     weights: np.ndarray  # k x sets
+    prior: np.ndarray  # k x genes: C U
     scores: Scores
+    previous: Scores
     penalties: Penalties
-    iteration: int = 0
+    iteration: int
+    streak: int = 0  # iterations since extrapolation last failed
+    objective: float = inf
+    change: float = inf
 
 
+@jax.jit
 def update_scores(factors: tuple[Array, ...], loadings: Array, l2: float) -> Scores:
     projector = cross = jnp.linalg.inv(loadings @ loadings.T + l2 * jnp.eye(len(loadings))) @ loadings
     for factor in factors:
@@ -55,55 +66,102 @@ def update_scores(factors: tuple[Array, ...], loadings: Array, l2: float) -> Sco
     return Scores(projector, cross)
 
 
-def update_loadings(loadings: Array, scores: Scores, prior: Array, l1: float) -> Array:
-    """Coordinate descent on the non-negative problem. The paper's solve-then-clip is not a descent step."""
-    gram = scores.cross @ scores.projector.T + l1 * jnp.eye(len(loadings))
+@jax.jit
+def update_loadings(loadings: Array, score_gram: Array, cross: Array, prior: Array, penalties: Penalties) -> Array:
+    """Coordinate descent on the non-negative problem, given BB' and BY'. Solving and clipping would not descend."""
+    count, genes = loadings.shape
+    gram = score_gram + penalties.l1 * jnp.eye(count)
     inverse = 1 / jnp.diagonal(gram)[:, None]
+    chunks = -(-loadings.size // CHUNK_VALUES)
 
     def solve(pull: Array, inverse: Array) -> Array:
         return jnp.maximum(pull * inverse, 0)
 
-    def descend(_: int, current: Array) -> Array:
-        gradient = scores.cross + l1 * prior - gram @ current
-        return solve(sweep(gram[None], jnp.ones((1, 1)), gradient, current, solve, inverse), inverse)
+    def descend(chunk: tuple[Array, Array]) -> Array:
+        def once(_: int, current: Array) -> Array:
+            pulls = sweep(gram[None], jnp.ones((1, 1)), chunk[1] - gram @ current, current, solve, inverse)
+            return solve(pulls, inverse)
 
-    return lax.fori_loop(0, LOADING_SWEEPS, descend, loadings)
+        return lax.fori_loop(0, LOADING_SWEEPS, once, chunk[0])
+
+    def chunked(rows: Array) -> Array:
+        return jnp.pad(rows, ((0, 0), (0, -genes % chunks))).reshape(count, chunks, -1).swapaxes(0, 1)
+
+    target = cross + penalties.l1 * prior - penalties.l4 / 2
+    return lax.map(descend, (chunked(loadings), chunked(target))).swapaxes(0, 1).reshape(count, -1)[:, :genes]
 
 
 @jax.jit
-def _factorise(factors: tuple[Array, ...], loadings: Array, old: Scores, prior: Array, l1: float, l2: float) -> tuple:
-    loadings = update_loadings(loadings, old, prior, l1)
-    new = update_scores(factors, loadings, l2)
+def _extrapolate(scores: Scores, previous: Scores, momentum: float) -> tuple[Scores, Array]:
+    ahead = jax.tree.map(lambda now, before: now + momentum * (now - before), scores, previous)
+    return ahead, ahead.cross @ ahead.projector.T
+
+
+@jax.jit
+def _measure(loadings: Array, prior: Array, new: Scores, old: Scores, penalties: Penalties) -> Array:
+    """For each latent variable: its part of the objective, and the squares of B's move and of B."""
     # At B's optimum, |Y - ZB|^2 + l2 |B|^2 = |Y|^2 - <Z, YB'>.
-    loss = (l1 * (loadings - prior) ** 2 - loadings * new.cross).sum(1)
-    moved = jnp.vdot(new.projector - old.projector, new.cross - old.cross)
-    return loadings, new, loss, moved / jnp.maximum(jnp.vdot(new.projector, new.cross), 1e-30)
+    loss = penalties.l1 * (loadings - prior) ** 2 + loadings * (penalties.l4 - new.cross)
+    moved = (new.projector - old.projector) * (new.cross - old.cross)
+    return jnp.stack([loss.sum(1), moved.sum(1), (new.projector * new.cross).sum(1)])
 
 
-def init(problem: Problem, axes: np.ndarray, singular_values: np.ndarray, penalties: Penalties) -> State:
-    """Start from the k x genes singular vectors, each turned so that its longer tail survives the clipping."""
-    signs = np.where((axes**3).sum(1, keepdims=True) < 0, -1, 1)
-    loadings = np.maximum(axes * signs * np.sqrt(singular_values)[:, None], 0).astype(axes.dtype)
-    scores = jax.jit(update_scores)(problem.factors, loadings, penalties.l2)
-    return State(jnp.asarray(loadings), np.zeros((len(axes), len(problem.sets.means)), axes.dtype), scores, penalties)
+def init(problem: Problem, loadings: np.ndarray, penalties: Penalties, weights: np.ndarray | None = None) -> State:
+    """A start from k x genes loadings. With `weights` it is a warm start, and the gene sets act at once."""
+    iteration = 0 if weights is None else WARM_UP
+    if weights is None:
+        weights = np.zeros((len(loadings), len(problem.sets.means)), loadings.dtype)
+    with jax.default_matmul_precision("highest"):
+        scores = update_scores(problem.factors, jax.device_put(loadings), penalties.l2)
+    return State(jax.device_put(loadings), weights, problem.sets.predict(weights), scores, scores, penalties, iteration)
+
+
+def _is_on_target(problem: Problem, weights: np.ndarray) -> bool:
+    if problem.fraction is None or weights.size == 0:
+        return True
+    # Within one latent variable, or 2% of many. One that takes up a set is drawn towards it, so exact counts slip.
+    slack = max(min(1, len(weights) / 10), len(weights) / 50)
+    return abs(np.count_nonzero(weights.any(1)) - round(problem.fraction * len(weights))) <= slack
+
+
+def update_weights(problem: Problem, state: State) -> State:
+    """U's block. It resets l3 on schedule, or as soon as nothing else is left to do."""
+    loadings, penalties = np.asarray(state.loadings), state.penalties
+    due = state.iteration % RETUNE == 0 or state.change <= problem.tolerance
+    if problem.fraction is not None and due and not (penalties.l3 and _is_on_target(problem, state.weights)):
+        threshold = lasso.threshold_for(problem.sets, loadings, round(problem.fraction * len(loadings)))
+        penalties = penalties._replace(l3=2 * penalties.l1 * threshold)
+        state = state._replace(penalties=penalties, objective=inf, streak=0)
+    weights = lasso.improve(problem.sets, loadings - state.prior, state.weights, penalties.l3 / (2 * penalties.l1))
+    return state._replace(weights=weights, prior=problem.sets.predict(weights))
+
+
+def _factorise(problem: Problem, state: State) -> State:
+    """Z's block, then B's."""
+    penalties, prior = state.penalties, jax.device_put(state.prior)
+    with jax.default_matmul_precision("highest"):
+        ahead, gram = _extrapolate(state.scores, state.previous, state.streak / (state.streak + 3))
+        loadings = update_loadings(state.loadings, gram, ahead.cross, prior, penalties)
+        scores = update_scores(problem.factors, loadings, penalties.l2)
+    loss, moved, size = np.asarray(_measure(loadings, prior, scores, ahead, penalties)).sum(1, dtype=float)
+    return state._replace(
+        loadings=loadings,
+        scores=scores,
+        previous=state.scores,
+        streak=state.streak + 1,
+        objective=float(problem.total + loss + penalties.l3 * (state.weights @ problem.sets.costs).sum(dtype=float)),
+        change=float(abs(moved) / max(size, 1e-30)),
+    )
 
 
 def step(problem: Problem, state: State) -> tuple[State, Info]:
-    weights, penalties, settled = state.weights, state.penalties, state.iteration > WARM_UP
-    if state.iteration >= WARM_UP and weights.size:
-        correlations = problem.sets.correlate(np.asarray(state.loadings))
-        if problem.fraction is not None and state.iteration % RETUNE == 0:
-            using = np.count_nonzero(weights.any(1))
-            if not settled or abs(using - problem.fraction * len(weights)) > 1:
-                penalties = penalties._replace(
-                    l3=2 * penalties.l1 * lasso.threshold_for(correlations, problem.fraction)
-                )
-        weights = lasso.improve(problem.sets, correlations, weights, penalties.l3 / (2 * penalties.l1))
-    with jax.default_matmul_precision("highest"):
-        prior = problem.sets.predict(weights)
-        loadings, scores, loss, change = _factorise(
-            problem.factors, state.loadings, state.scores, prior, *penalties[:2]
-        )
-    objective = problem.total + np.asarray(loss).sum(dtype=float) + penalties.l3 * weights.sum(dtype=float)
-    info = Info(float(objective), float(change) if settled else inf, f"change {float(change):.1e}")
-    return State(loadings, weights, scores, penalties, state.iteration + 1), info
+    if state.iteration >= WARM_UP and state.weights.size:
+        state = update_weights(problem, state)
+    moved = _factorise(problem, state)
+    if state.streak and not moved.objective <= state.objective:
+        moved = _factorise(problem, state._replace(streak=0))
+    # Where a reset of l3 moves nothing, the target cannot be met, as when too few latent variables are left.
+    stuck = state.objective == inf and state.change <= problem.tolerance
+    settled = state.iteration > WARM_UP and (stuck or _is_on_target(problem, state.weights))
+    info = Info(moved.objective, moved.change if settled else inf, f"change {moved.change:.1e}")
+    return moved._replace(iteration=state.iteration + 1), info

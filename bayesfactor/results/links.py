@@ -51,3 +51,10 @@ def best_links(table: pd.DataFrame, components: pd.Index) -> pd.DataFrame:
     best = ranked.drop_duplicates("component").set_index("component")
     summary = best[["gene_set", "auc", "fdr"]].reindex(components).rename(columns={"gene_set": "best_gene_set"})
     return summary.assign(confident=best["confident"].reindex(components, fill_value=False))
+
+
+def weights_of(table: pd.DataFrame, components: pd.Index, sets: pd.Index) -> np.ndarray:
+    """The links' coefficients as components x sets. Links to other sets are left out."""
+    weights, known = np.zeros((len(components), len(sets)), np.float32), table[table["gene_set"].isin(sets)]
+    weights[components.get_indexer(known["component"]), sets.get_indexer(known["gene_set"])] = known["coefficient"]
+    return weights
