@@ -7,6 +7,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from bayesfactor.fitting.checkpoint import Checkpoints
 from bayesfactor.fitting.holdout import hold_out
@@ -82,14 +83,16 @@ def solve(
         settings.fraction if settings.l3 is None else None,
         settings.tolerance,
     )
-    state, history, stop = iterate(
-        partial(solver.step, problem),
-        solver.init(problem, loadings, penalties, weights),
-        tolerance=settings.tolerance,
-        max_iterations=settings.max_iterations,
-        label=f"PLIER, run {run + 1} of {settings.runs}" if settings.runs > 1 else "PLIER",
-        checkpoint=checkpoints and checkpoints.of(run),
-    )
+    # After each small product, BLAS's idle threads would spin on the cores that XLA needs for the large ones.
+    with threadpool_limits(1, "blas"):
+        state, history, stop = iterate(
+            partial(solver.step, problem),
+            solver.init(problem, loadings, penalties, weights),
+            tolerance=settings.tolerance,
+            max_iterations=settings.max_iterations,
+            label=f"PLIER, run {run + 1} of {settings.runs}" if settings.runs > 1 else "PLIER",
+            checkpoint=checkpoints and checkpoints.of(run),
+        )
     loadings, projector = np.asarray(state.loadings), np.asarray(state.scores.projector)
     return Run(loadings, projector, state.weights, training, state.penalties, history, stop)
 

@@ -14,13 +14,13 @@ import numpy as np
 from jax import Array, lax
 
 from bayesfactor.fitting.loop import Info
-from bayesfactor.fitting.sweep import sweep
 from bayesfactor.plier import lasso
 
 WARM_UP = 20  # iterations before the gene sets enter
 RETUNE = 20  # iterations between resets of l3
 LOADING_SWEEPS = 3
-CHUNK_VALUES = 2**18  # loadings that are swept together: 1 MB, which stays in cache
+BLOCK = 8
+CHUNK_VALUES = 2**20  # loadings that are swept together, so that they stay in cache
 
 
 class Penalties(NamedTuple):
@@ -66,29 +66,40 @@ def update_scores(factors: tuple[Array, ...], loadings: Array, l2: float) -> Sco
     return Scores(projector, cross)
 
 
+def _descend(coupling: Array, loadings: Array, target: Array) -> Array:
+    """Set each row in turn to max(target - coupling @ loadings, 0), with one matrix product for each block of rows.
+
+    Every gene has the same coupling, which makes this three times as fast as the general `fitting.sweep`.
+    """
+
+    def update_block(index: Array, loadings: Array) -> Array:
+        first = index * BLOCK % len(coupling)
+        rows, old, wanted = (lax.dynamic_slice_in_dim(own, first, BLOCK) for own in (coupling, loadings, target))
+        within = lax.dynamic_slice_in_dim(rows, first, BLOCK, axis=1)
+
+        def update_row(pull: Array, row: Array) -> tuple[Array, Array]:
+            new = jnp.maximum(pull[row], 0)
+            return pull - within[:, row, None] * (new - old[row]), new
+
+        _, new = lax.scan(update_row, wanted - rows @ loadings, jnp.arange(BLOCK))
+        return lax.dynamic_update_slice_in_dim(loadings, new, first, 0)
+
+    return lax.fori_loop(0, LOADING_SWEEPS * len(coupling) // BLOCK, update_block, loadings)
+
+
 @jax.jit
 def update_loadings(loadings: Array, score_gram: Array, cross: Array, prior: Array, penalties: Penalties) -> Array:
     """Coordinate descent on the non-negative problem, given BB' and BY'. Solving and clipping would not descend."""
-    count, genes = loadings.shape
-    gram = score_gram + penalties.l1 * jnp.eye(count)
-    inverse = 1 / jnp.diagonal(gram)[:, None]
-    chunks = -(-loadings.size // CHUNK_VALUES)
-
-    def solve(pull: Array, inverse: Array) -> Array:
-        return jnp.maximum(pull * inverse, 0)
-
-    def descend(chunk: tuple[Array, Array]) -> Array:
-        def once(_: int, current: Array) -> Array:
-            pulls = sweep(gram[None], jnp.ones((1, 1)), chunk[1] - gram @ current, current, solve, inverse)
-            return solve(pulls, inverse)
-
-        return lax.fori_loop(0, LOADING_SWEEPS, once, chunk[0])
+    (count, genes), chunks = loadings.shape, -(-loadings.size // CHUNK_VALUES)
+    curvature, spare = jnp.diagonal(score_gram)[:, None] + penalties.l1, -count % BLOCK
+    coupling = jnp.pad(score_gram * (1 - jnp.eye(count)) / curvature, (0, spare))
 
     def chunked(rows: Array) -> Array:
-        return jnp.pad(rows, ((0, 0), (0, -genes % chunks))).reshape(count, chunks, -1).swapaxes(0, 1)
+        return jnp.pad(rows, ((0, spare), (0, -genes % chunks))).reshape(count + spare, chunks, -1).swapaxes(0, 1)
 
-    target = cross + penalties.l1 * prior - penalties.l4 / 2
-    return lax.map(descend, (chunked(loadings), chunked(target))).swapaxes(0, 1).reshape(count, -1)[:, :genes]
+    target = (cross + penalties.l1 * prior - penalties.l4 / 2) / curvature
+    solved = lax.map(lambda chunk: _descend(coupling, *chunk), (chunked(loadings), chunked(target)))
+    return solved.swapaxes(0, 1).reshape(count + spare, -1)[:count, :genes]
 
 
 @jax.jit

@@ -197,7 +197,7 @@ class PlierFit(Fit):
         return values @ axes.T @ axes
 
     def numpyro(self) -> "Program":
-        """`model, guide, loss`, bound to the fitted genes and the sets less their held-out genes, starting at the fit."""
+        """`model, guide, loss`, bound to the fitted genes and the sets as the fit saw them, starting at the fit."""
         from bayesfactor.plier.model import Penalties, Point, program
 
         values, fitted = self.fitted_values(), self.parameters["fitted"].to_numpy()

@@ -42,7 +42,7 @@ def _other_sets(fit: PlierFit, gene_sets: Any) -> Membership:
 def refit(
     fit: PlierFit, *, sample_weights: pd.Series | np.ndarray | None = None, gene_sets: Any = None, seed: int = 0
 ) -> PlierFit:
-    """Descend from `fit`, with its genes, l1 and l2. Latent variables keep their names and order, even if they collapse.
+    """Descend from `fit`, with its genes, l1 and l2. Latent variables keep their names, even if they collapse.
 
     sample_weights  one for each sample, such as how often a bootstrap drew it. Every sample is scored, even at 0.
     gene_sets       other sets: what `read_gene_sets` accepts, a `Membership` over the fit's genes, or {} for none.
