@@ -1,8 +1,9 @@
-"""Work through files or blocks of an array in threads. NumPy and the table parser release the interpreter's lock."""
+"""Work through blocks of a file or an array in threads. NumPy and the table parser release the interpreter's lock."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Task = TypeVar("Task")
@@ -13,9 +14,15 @@ BLOCK_VALUES = 250_000  # a block and its temporaries stay in the processor's ca
 
 
 def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-    """The results in order. `work` must not call `say`, whose state belongs to the caller's thread."""
+    """The results in order. Only a few tasks are drawn ahead, and `work` must not call `say`."""
     with ThreadPoolExecutor(THREADS) as pool:
-        yield from pool.map(work, tasks)
+        running: deque[Future[Result]] = deque()
+        for task in tasks:
+            running.append(pool.submit(work, task))
+            if len(running) > 2 * THREADS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 def blocks(length: int, width: int) -> list[slice]:
