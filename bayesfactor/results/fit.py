@@ -81,7 +81,9 @@ class Fit(ABC):
     def _of_view(self, kind: str) -> xr.Dataset:
         if len(self.views) > 1:
             raise InputError(f"This fit links {', '.join(self.views)}. Choose one with fit.view({self.views[0]!r}).")
-        return self.groups[f"{kind}.{self.views[0]}"]
+        if (key := f"{kind}.{self.views[0]}") not in self.groups:
+            raise InputError("This fit was imported without its expression data, which this needs.")
+        return self.groups[key]
 
     @property
     def parameters(self) -> xr.Dataset:
@@ -133,6 +135,9 @@ class Fit(ABC):
         """The tables of the result folder, by file name."""
         tables = {"scores.tsv": self.scores, "components.tsv": self.summary()}
         tables |= {self._table_name("loadings", name): self.view(name).loadings for name in self.views}
+        for name in self.views:
+            if len(dropped := self.groups.get(f"data.{name}", {}).get("dropped_reason", ())):
+                tables[self._table_name("dropped_genes", name)] = dropped.to_dataframe()
         if "links" in self.groups:
             tables["gene_sets.tsv"] = self.gene_sets.set_index("component")
         return tables
@@ -143,7 +148,7 @@ class Fit(ABC):
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the result folder. `fit.nc` goes first and holds everything, so the tables can always be made again."""
         target = folder.claim(path, overwrite)
-        kinds = ("loadings", "pip", "context_scores", "networks")
+        kinds = ("loadings", "pip", "context_scores", "networks", "dropped_genes")
         own = [self._table_name(kind, view) for kind in kinds for view in self.views]
         with atomically(target / folder.FIT_FILE) as temporary:
             folder.write_groups(temporary, self.groups, {**self.metadata, "model": self.model, "tables": own})
@@ -151,14 +156,18 @@ class Fit(ABC):
         for name, table in self.tables().items():
             write_table(table, target / name)
 
+    def _brief(self) -> pd.DataFrame:
+        summary = self.summary().dropna(axis=1, how="all")
+        return summary.loc[:, ~summary.columns.str.startswith("variance_explained.")]
+
     def __repr__(self) -> str:
-        table = self.summary().drop(columns="top_genes").head(10)
+        table = self._brief().drop(columns="top_genes", errors="ignore").head(10)
         return (
             f"{self.headline()}\n{table.to_string(float_format='{:.3g}'.format, max_colwidth=30) if len(table) else ''}"
         )
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self.headline())}</p>{self.summary().to_html(max_rows=20, float_format='{:.3g}'.format)}"
+        return f"<p>{escape(self.headline())}</p>{self._brief().to_html(max_rows=20, float_format='{:.3g}'.format)}"
 
 
 def frame(array: xr.DataArray) -> pd.DataFrame:

@@ -21,6 +21,9 @@ TABLES = (
     "components.tsv",
     "gene_sets.tsv",
     "networks.tsv",
+    "dropped_genes.tsv",
+    "markers.tsv",
+    "gene_set_overlap.tsv",
 )
 # What later commands add. It describes one fit, so it goes when that fit is replaced.
 DERIVED = (

@@ -1,9 +1,11 @@
 """A labelled SDA fit."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy.special import ndtri
 
 from bayesfactor.errors import InputError
@@ -128,6 +130,7 @@ class SdaFit(Fit):
                 "size": (pip > 0.5).sum(),
                 "top_genes": [", ".join(pip.index[own[row[own] > 0]]) for own, row in zip(top, strength, strict=True)],
                 "log_bayes_factor": main["log_bayes_factor"].to_numpy(),
+                "tentative": main["log_bayes_factor"].to_numpy() <= 0,
             },
             self.components,
         )
@@ -145,6 +148,10 @@ class SdaFit(Fit):
         return table.join(shares.T.add_prefix("variance_explained.")) if len(shares) > 1 else table
 
     def headline(self) -> str:
+        if len(self.components) == 0 and not self.converged:
+            return f"SDA kept no component. {self.stop_reason.message}"
+        if len(self.components) == 0 and "runs" in self.groups and len(self.cluster_sizes):
+            return "SDA kept no component: none was found in enough of the runs."
         if len(self.components) == 0:
             return "SDA found no component: nothing in these data stands out from independent noise."
         kinds = self.summary()["kind"]
@@ -168,6 +175,45 @@ class SdaFit(Fit):
         shared = {key: group for key, group in self.groups.items() if key.startswith(("data.", "sets"))}
         return SdaFit(shared | best, self.metadata) if best else self
 
+    def _runs(self) -> xr.Dataset:
+        if "runs" not in self.groups:
+            raise InputError("This fit has a single run. Fit with --runs, or combine several fits.")
+        return self.groups["runs"]
+
+    @property
+    def cluster_sizes(self) -> pd.Series:
+        """How many runs found each cluster of components, whether or not it was kept."""
+        return self._runs()["cluster_size"].to_series()
+
+    def run_scores(self, component: str) -> pd.DataFrame:
+        """Individuals x the runs that found this component, aligned in sign."""
+        self.check_component(component)
+        return frame(self._runs()["run_scores"].sel(component=component)).dropna(axis=1, how="all")
+
+    def project(
+        self,
+        data: Any = None,
+        *,
+        views: Mapping[str, Any] | None = None,
+        covariates: Any = None,
+        reading: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Score new individuals from whichever of the fit's contexts, views and genes they have."""
+        from bayesfactor.results.sda_prediction import project
+
+        sources = ({} if data is None else {self.views[0]: data}) | dict(views or {})
+        return project(self, sources, covariates, reading or {})
+
+    def impute(self, *, context: str | None = None, level: float = 0.9) -> xr.Dataset:
+        """Predict the samples that were not measured, in every context or in one, as samples x genes.
+
+        `mean` and `sd` are on the normalised scale, and include the noise. `value` is the prediction on the scale
+        of the input (its logarithm, for counts) at average covariates, between the limits `lower` and `upper`.
+        """
+        from bayesfactor.results.sda_prediction import impute
+
+        return impute(self, context, _half_width(level))
+
     def arrays(self) -> tuple[dict[str, "View"], "Posterior"]:
         """The data and the guide's parameters, as the kernels in `bayesfactor.sda` take them."""
         from bayesfactor.results.sda_groups import to_posterior, to_samples
@@ -180,7 +226,7 @@ class SdaFit(Fit):
             )
             for name in self.views
         }
-        if membership := self.membership(training=True):
+        if membership := self.membership():
             table = self.gene_sets
             weights = np.zeros((len(self.components), len(membership.names)), np.float32)
             weights[
@@ -194,5 +240,5 @@ class SdaFit(Fit):
         """`model, guide, loss`, bound to this fit's data and starting at its parameters."""
         from bayesfactor.sda.guide import program
 
-        membership = self.membership(training=True)
+        membership = self.membership()
         return program(*self.arrays(), membership.matrix.toarray() if membership else None)

@@ -4,7 +4,6 @@ import numpy as np
 
 from bayesfactor.fitting.consensus import unit_rows
 from bayesfactor.sda import components, proposals
-from bayesfactor.sda.components import Seeds
 from bayesfactor.sda.merges import alike
 from bayesfactor.sda.state import Posterior, View
 
@@ -13,9 +12,12 @@ LATER_AXES = 16  # principal axes looked at once the start has taken the large o
 
 
 def at_random(views: tuple[View, ...], count: int, sets: int, rng: np.random.Generator) -> Posterior:
-    """The paper's start: scores drawn from their prior."""
-    activity = tuple(rng.standard_normal((count, len(view.counts))) for view in views)
-    return components.from_seeds(views, Seeds(rng.standard_normal((count, views[0].presence.shape[1])), activity), sets)
+    """A plain start: loadings drawn at random, and the scores that they imply."""
+    born = []
+    for index, (view, own) in enumerate(zip(views, np.array_split(np.arange(count), len(views)), strict=True)):
+        profiles = view.values @ rng.standard_normal((view.values.shape[2], len(own)), dtype=np.float32)
+        born.append(components.from_seeds(views, proposals.seed(views, index, profiles.transpose(2, 0, 1)), sets))
+    return components.join(*born)
 
 
 def from_residual(

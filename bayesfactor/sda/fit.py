@@ -1,5 +1,6 @@
 """One run of SDA, from arrays to arrays."""
 
+from collections.abc import Sequence
 from functools import partial
 from math import inf
 from typing import NamedTuple
@@ -11,24 +12,22 @@ from scipy import sparse
 from bayesfactor.fitting.checkpoint import Checkpoints
 from bayesfactor.fitting.holdout import Links, hold_out, validate
 from bayesfactor.fitting.loop import Info, Stop, iterate
-from bayesfactor.sda import components, guidance, search, tensor
+from bayesfactor.sda import components, guidance, search
 from bayesfactor.sda.evidence import supported
 from bayesfactor.sda.settings import SdaSettings
 from bayesfactor.sda.state import Posterior
 from bayesfactor.sda.step import step as ascend
-from bayesfactor.sda.tensor import Samples
+from bayesfactor.sda.tensor import Layout, Samples
 from bayesfactor.sda.uncertainty import joint_scores
 
 
 class Job(NamedTuple):
     """All that a run needs, in a form that can be sent to another machine."""
 
-    views: tuple[Samples, ...]
-    individuals: int
+    layout: Layout
     capacity: int
     settings: SdaSettings
     membership: sparse.csr_array | None = None  # sets x genes of the first view
-    devices: int = 1
     checkpoints: Checkpoints | None = None
 
 
@@ -43,9 +42,19 @@ class Run(NamedTuple):
     stop: Stop
 
 
+def memory_needed(all_samples: Sequence[Samples], capacity: int, runs: int) -> float:
+    """Bytes that a fit which fills its capacity needs, beyond the prepared data that it will release."""
+    size, total = components.padded_size(capacity + search.LEAST_BIRTHS), 0.0
+    for samples in all_samples:
+        contexts, slots, genes = len(samples.levels), np.bincount(samples.context).max(), samples.values.shape[1]
+        data = 2 * contexts * slots * genes - samples.values.size  # laid out, and its residual
+        total += data + size * genes * (10 + 4 * runs) + contexts * size * (8 * size + 4 * slots)
+    return 4 * total
+
+
 def fit_run(job: Job, run: int) -> Run:
     settings, label = job.settings, "SDA" if job.settings.runs == 1 else f"SDA run {run + 1} of {job.settings.runs}"
-    data = tensor.build(job.views, job.individuals, settings.inclusion_cap, job.devices)
+    data = job.layout.load()
     # Every run hides the same genes, so that a link's test does not depend on which run reports it.
     training = None if job.membership is None else hold_out(job.membership, np.random.default_rng(settings.seed))
     problem = search.Problem(data, job.capacity, (settings.seed, run), training, settings.start == "random")
@@ -69,7 +78,7 @@ def fit_run(job: Job, run: int) -> Run:
     if training is not None:
         support = guidance.support(components.take(blind, keep).views[0])[:, : training.shape[1]]
         links = validate(support, posterior.views[0].set_weights, job.membership, training)
-    presence = np.concatenate([jax.device_get(view.presence) for view in data.views])
+    presence = np.concatenate([view.presence for view in job.layout.views])
     variance = joint_scores(assessment.score_grams[:, keep][:, :, keep], presence, posterior.scores.mean).variance
     return Run(posterior, assessment.evidence[keep], state.cut, variance, links, training, history, stop)
 

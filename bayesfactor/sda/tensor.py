@@ -9,6 +9,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as Spec
 
+from bayesfactor.errors import InputError
 from bayesfactor.sda.state import Array, Posterior, Priors, View, ViewPosterior
 
 GENE_AXIS = "genes"
@@ -95,8 +96,35 @@ def lay_out(samples: Samples, individuals: int, inclusion_cap: float, genes: int
     return View(values, individual, observed, presence, counts, squares, levels, priors)
 
 
-def build(all_samples: Sequence[Samples], individuals: int, inclusion_cap: float, devices: int = 1) -> Tensor:
-    mesh = Mesh(np.array(jax.local_devices()[:devices]), (GENE_AXIS,))
+def take_out(view: View, context: np.ndarray, genes: int) -> np.ndarray:
+    """Undo `lay_out`, so that a fit need not hold its data twice."""
+    values = np.empty((len(context), genes), view.values.dtype)
+    for position, (block, counts) in enumerate(zip(view.values, view.counts, strict=True)):
+        for slot, row in enumerate(np.flatnonzero(context == position)):
+            values[row] = np.where(counts[:genes] > 0, block[slot, :genes], np.nan)
+    return values
+
+
+class Layout(NamedTuple):
+    """A `Tensor` still in NumPy, which can be sent to another machine."""
+
+    views: tuple[View, ...]
+    widths: tuple[int, ...]
+    devices: int
+
+    def load(self) -> Tensor:
+        if self.devices > jax.local_device_count():
+            raise InputError(
+                f"JAX has {jax.local_device_count()} device(s) here, not {self.devices}. "
+                "On a CPU, the environment variable JAX_NUM_CPU_DEVICES sets their number."
+            )
+        mesh = Mesh(np.array(jax.local_devices()[: self.devices]), (GENE_AXIS,))
+        views = tuple(jax.device_put(view, _shardings(mesh, view, None)[0], may_alias=True) for view in self.views)
+        return Tensor(views, self.widths, mesh)
+
+
+def layout(all_samples: Sequence[Samples], individuals: int, inclusion_cap: float, devices: int = 1) -> Layout:
+    """Every view, with its genes padded to a whole number of chunks on each device."""
     views, widths = [], []
     for samples in all_samples:
         genes, rows = samples.values.shape[1], len(samples.levels) * np.bincount(samples.context).max()
@@ -105,6 +133,5 @@ def build(all_samples: Sequence[Samples], individuals: int, inclusion_cap: float
         chunks = devices * ceil(genes / target / devices)
         widths.append(16 * ceil(genes / chunks / 16))
         view = lay_out(samples, individuals, inclusion_cap, chunks * widths[-1])
-        view = view._replace(priors=Priors(*np.array(view.priors, samples.values.dtype)))
-        views.append(jax.device_put(view, _shardings(mesh, view, None)[0], may_alias=True))
-    return Tensor(tuple(views), tuple(widths), mesh)
+        views.append(view._replace(priors=Priors(*np.array(view.priors, samples.values.dtype))))
+    return Layout(tuple(views), tuple(widths), devices)
