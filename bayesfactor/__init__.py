@@ -17,6 +17,7 @@ _HOMES = {
     "combine": "results.consensus",
     "choose_components": "zoo.plier_rank",
     "import_loadings": "zoo.published",
+    "import_sda": "zoo.original",
     "match_components": "results.matching",
     "read_genotypes": "io.genotypes",
     "scan": "association",

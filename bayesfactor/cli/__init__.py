@@ -6,12 +6,12 @@ import sys
 from collections.abc import Sequence
 
 from bayesfactor import __version__
-from bayesfactor.cli import association, check, demo, figures, plier, project, sda, tables
+from bayesfactor.cli import association, check, demo, figures, original, plier, project, sda, tables
 from bayesfactor.errors import InputError
 from bayesfactor.messages import quiet
 
 # Each module has `register(commands)`, and gives its parsers a `run(arguments)` default.
-MODULES = (demo, sda, plier, project, tables, association, check, figures)
+MODULES = (demo, sda, plier, project, tables, association, check, figures, original)
 
 
 def parser() -> argparse.ArgumentParser:

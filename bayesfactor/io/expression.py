@@ -54,9 +54,8 @@ def read_expression(
     known_samples  ids from other files, which tell the orientation
     """
     genes, people = (set(map(str, () if ids is None else ids)) for ids in (known_genes, known_samples))
-    if isinstance(source, xr.DataArray) and source.dims == ("sample", "gene") and "individual" in source.coords:
-        if samples is None and not (individual or context):
-            return _renamed(source, gene_map, genes)
+    if _is_read(source) and samples is None and not (individual or context):
+        return _renamed(source, gene_map, genes)
     sources, contexts = _named(source), [context] if isinstance(context, str) else list(context or ())
     loaded = [_load(own, layer, orientation, n_individuals) for own in sources.values()]
     if samples is None and not (individual or contexts):
@@ -91,14 +90,16 @@ def read_expression(
     del matrices
     joined, table = rename_genes(_join(tables, list(sources)), gene_map, genes), pd.concat(keys)
     if len(keys) > 1 and not table.iloc[:, 0].duplicated().any():
-        say(
-            "No individual is in two of the files, so nothing links them. If ids differ, use --samples and --individual."
-        )
+        say("No individual is in two of the files. If only their ids differ, link them with --samples.")
     names = table.index
     if isinstance(source, Mapping | list | tuple) and "" not in sources and (not individual or names.has_duplicates):
         names = names + ":" + table.iloc[:, 1].to_numpy()
     levels = {str(axis): column.to_numpy() for axis, column in table.iloc[:, 1:].items()}
     return assemble(np.ascontiguousarray(joined.values.T), names, joined.rows.index, table.iloc[:, 0], levels)
+
+
+def _is_read(source: Any) -> bool:
+    return isinstance(source, xr.DataArray) and source.dims == ("sample", "gene") and "individual" in source.coords
 
 
 def _named(source: Any) -> dict[str, Any]:

@@ -32,6 +32,11 @@ def plain(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name).casefold())
 
 
+def shape(name: str) -> str:
+    """What ids from one series have in common: `S0` for S1 and S12."""
+    return re.sub(r"\d+", "0", name.strip())
+
+
 def overlap(ids: Iterable[str], known: set[str] | frozenset[str]) -> int:
     return len(known.intersection(ids))
 

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from bayesfactor.errors import InputError
 from bayesfactor.io.files import FilePath, suffix
-from bayesfactor.io.ids import clean
-from bayesfactor.io.numbers import NUMBER
+from bayesfactor.io.ids import clean, shape
+from bayesfactor.io.numbers import MEASURED, NUMBER
 from bayesfactor.io.records import FIELD, Record, head_of, read_records
 
 
@@ -28,7 +28,7 @@ class Layout(NamedTuple):
                 f"Line {record[0]} of {self.source} has {len(cells)} fields, but the table has {self.width} columns. "
                 "Is the file cut short, or is there a separator in an unquoted cell?"
             )
-        return cells[: self.width] + [""] * (self.width - len(cells))
+        return _padded(cells, self.width)
 
 
 def _reach(cells: list[str]) -> int:
@@ -61,51 +61,56 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
     cells = [cell.strip() for cell in row[: _reach(row)]]
     if len(cells) < 2 or not cells[0] or not all(NUMBER.fullmatch(cell) or cell == "NA" for cell in cells[1:]):
         return False
-    shape = re.sub(r"\d+", "0", cells[0])
-    numbered = "0" in shape and all(re.sub(r"\d+", "0", other[0].strip()) == shape for other in below)
-    measured = any(re.search(r"^-\d*[.,]|[.,]\d{3}", cell) for cell in cells)
-    return measured or (numbered and len(cells) == len(below[0]))
+    numbered = "0" in shape(cells[0]) and all(shape(other[0]) == shape(cells[0]) for other in below)
+    return numbered or any(map(MEASURED.search, cells))
+
+
+def _without_gct_preamble(records: Iterator[Record]) -> Iterator[Record]:
+    """A GCT file starts with its version and its sizes. Version 1.3 has rows about the samples below its header."""
+    start = list(islice(records, 3))
+    if len(start) < 3 or not re.match(r"#1\.[23]\b", start[0][1]):
+        return chain(start, records)
+    sizes = start[1][1].split()
+    return chain(start[2:], islice(records, int(sizes[3]) if len(sizes) > 3 and sizes[3].isdigit() else 0, None))
 
 
 def find_table(path: FilePath) -> Layout:
-    rest, separator = read_records(path)
-    head = head_of(rest)
-    if head and (gct := re.match(r"#1\.([23])\b", head[0][1])) and len(head) > 2:
-        # Version 1.3 has rows about the samples below its header, and counts them in its second line.
-        counts = head[1][1].split()
-        rest = chain(head[3:], rest)
-        for _ in range(int(counts[3]) if gct[1] == "3" and len(counts) > 3 and counts[3].isdigit() else 0):
-            next(rest, None)
-        head = [head[2], *head_of(rest)]
+    records, separator = read_records(path)
+    records = _without_gct_preamble(records)
+    head = head_of(records)
     if len(head) < 2:
         raise InputError(f"{path} is empty." if not head else f"{path} has one line, and so no rows below a header.")
     rows = [text.split(FIELD) for _, text in head]
-    last = rows[len(rows) // 2 :]
     margin = min(next(position for position, cell in enumerate(row) if cell.strip()) for row in rows)
-    fields = Counter(map(len, last)).most_common(1)[0][0]
-    reach = max(_reach(row) for row in last if len(row) == fields)
-    span = sum(
-        any(cell.strip() for cell in column) for column in zip(*(r for r in last if len(r) == fields), strict=True)
-    )
+    rows = [row[margin:] for row in rows]
+    # Titles are at the top, so the lower rows show how many fields the table has and which of them it uses.
+    lower = rows[len(rows) // 2 :]
+    fields = Counter(map(len, lower)).most_common(1)[0][0]
+    typical = [row for row in lower if len(row) == fields]
+    used = ["".join(column) for column in zip(*typical, strict=True)]
     start = 0
-    while start < len(rows) - 2 and _is_title(rows[start:], head[start + 1][0] > head[start][0] + 1, span):
+    while start < len(rows) - 2 and _is_title(rows[start:], head[start + 1][0] > head[start][0] + 1, _filled(used)):
         start += 1
 
-    header: list[str] | None = [clean(cell) for cell in rows[start][margin : _reach(rows[start])]]
-    assert header is not None
-    if _reach(rows[start]) == reach - 1 and len(rows[start]) < fields:  # as R writes it
-        header.insert(0, "")
-    width = max(len(header), reach - margin)
-    if suffix(path) == ".data" or (
-        len(rows[start]) == fields and _is_data(rows[start][margin:], [row[margin:] for row in rows[start + 1 :]])
-    ):
-        header, start = None, start - 1
-    else:
-        header += [""] * (width - len(header))
-    records = chain(head[start + 1 :], rest)
-    trimmed = _without_margin(records, margin, path) if margin else records
-    cells = [(row[margin:] + [""] * width)[:width] for row in rows[start + 1 :]]
-    return Layout(str(path), separator, header, width, cells, trimmed)
+    first = rows[start]
+    names = [clean(cell) for cell in first[: _reach(first)]]
+    if len(names) == _reach(used) - 1 and len(first) < fields:  # as R writes it
+        names.insert(0, "")
+    width = max(len(names), _reach(used))
+    bare = suffix(path) == ".data" or (len(first) == fields and _is_data(first, rows[start + 1 :]))
+    start += not bare
+    return Layout(
+        str(path),
+        separator,
+        None if bare else _padded(names, width),
+        width,
+        [_padded(row, width) for row in rows[start:]],
+        _without_margin(chain(head[start:], records), margin, path),
+    )
+
+
+def _padded(cells: list[str], width: int) -> list[str]:
+    return cells[:width] + [""] * (width - len(cells))
 
 
 def _without_margin(records: Iterator[Record], margin: int, path: FilePath) -> Iterator[Record]:

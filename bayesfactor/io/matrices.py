@@ -12,9 +12,9 @@ import pandas as pd
 
 from bayesfactor.errors import InputError, examples, require
 from bayesfactor.io.files import FilePath, reading, suffix
-from bayesfactor.io.ids import as_ids, clean, plain
+from bayesfactor.io.ids import as_ids, clean, plain, shape
 from bayesfactor.io.layout import Layout, find_table, named_columns
-from bayesfactor.io.numbers import MISSING, NUMBER_LIKE, decimal_mark, not_a_number, to_numbers
+from bayesfactor.io.numbers import MEASURED, MISSING, NUMBER_LIKE, decimal_mark, not_a_number, to_numbers
 from bayesfactor.io.records import FIELD, Record
 from bayesfactor.io.threads import in_threads
 from bayesfactor.messages import say
@@ -23,6 +23,7 @@ TableSource = FilePath | pd.DataFrame
 
 CHUNK_CHARACTERS = 1_000_000
 INSPECTED_ROWS = 200
+TOTALS = ("total", "totals", "grandtotal", "sum")
 # These describe a gene even where they hold numbers. featureCounts, BED and GCT files use them.
 ANNOTATION = re.compile(
     r"(gene|feature|transcript|phenotype|probe|entrez|entrezgene|ensembl|hgnc)?"
@@ -71,7 +72,7 @@ def load_matrix(source: TableSource, *, unlabelled: bool = False) -> Matrix:
         matrix = _from_text(find_table(source), unlabelled)  # type: ignore[arg-type]
     if 0 in matrix.values.shape:
         raise InputError(f"{matrix.source} has no {'columns of numbers' if len(matrix.rows) else 'rows'}.")
-    if plain(matrix.rows.index[-1]) in ("total", "totals", "grandtotal", "sum") and len(matrix.rows) > 1:
+    if plain(matrix.rows.index[-1]) in TOTALS and len(matrix.rows) > 1:
         sums = np.nansum(matrix.values[:-1], 0, dtype=float)
         if np.isclose(matrix.values[-1], sums, 1e-3, 1e-2)[~np.isnan(matrix.values[-1])].all():
             say(f"Left out the row of totals in {matrix.source}.")
@@ -89,7 +90,9 @@ def _is_text(cells: Sequence[str]) -> bool:
     return words > 1
 
 
-def _label_columns(names: list[str], texts: list[int], first: Sequence[str]) -> tuple[list[int], str | None]:
+def _label_columns(
+    names: list[str], texts: list[int], first: Sequence[str], source: str
+) -> tuple[list[int], str | None]:
     """The positions of the ids and then of the annotation, given the `texts` columns and the `first` one's cells."""
     keys, leading = [plain(name) for name in names[:12]], 1
     while leading < len(keys) and (leading in texts or ANNOTATION.fullmatch(keys[leading])):
@@ -100,9 +103,11 @@ def _label_columns(names: list[str], texts: list[int], first: Sequence[str]) -> 
     counted = not names[0] and list(first) in ([str(row + base) for row in range(len(first))] for base in (0, 1))
     if counted and 1 in labels and (ANNOTATION.fullmatch(keys[1]) or re.search("gene|sample|id$", keys[1])):
         return [1, *labels[2:], 0], None
-    last = len(names) - 1
-    if labels == [0, last] and all(map(NUMBER_LIKE.fullmatch, first)) and not re.search("gene|id$|^$", keys[0]):
-        return [last], None
+    like_next = len(names) > 1 and "0" in shape(names[0]) and shape(names[0]) == shape(names[1])
+    if first and all(map(NUMBER_LIKE.fullmatch, first)) and (like_next or any(map(MEASURED.search, first))):
+        if not texts:
+            raise InputError(f"{source} has no column of ids: its first column, {names[0]}, holds values.")
+        return texts, None
     return labels, "genes" if {"description", "strand"} & set(keys[1:leading]) else None
 
 
@@ -121,12 +126,10 @@ def _from_frame(table: pd.DataFrame, source: str) -> Matrix:
     names = [str(table.index.name or ""), *as_ids(table.columns)]
     others = [position for position, kind in enumerate(table.dtypes) if not pd.api.types.is_numeric_dtype(kind)]
     texts = [own + 1 for own in others if _is_text([str(cell) for cell in table.iloc[:INSPECTED_ROWS, own]])]
-    if isinstance(table.index, pd.RangeIndex) and not names[0] and len(names) > 1:
-        if others[:1] == [0] or re.search("^gene$|id$", plain(names[1])):
-            return _from_frame(
-                table.iloc[:, 1:].set_axis(pd.Index(table.iloc[:, 0].astype(str), name=names[1])), source
-            )
-    labels, in_rows = _label_columns(names, texts, [f"#{label}" for label in table.index[:1]])
+    unindexed = isinstance(table.index, pd.RangeIndex) and not names[0] and len(names) > 1
+    if unindexed and (others[:1] == [0] or re.search("^gene$|id$", plain(names[1]))):
+        return _from_frame(table.iloc[:, 1:].set_axis(as_ids(table.iloc[:, 0], names[1])), source)
+    labels, in_rows = _label_columns(names, texts, [f"#{label}" for label in table.index[:1]], source)
     cells = {own: as_ids(table.iloc[:, own - 1] if own else table.index) for own in labels}
     rows = _labels(pd.DataFrame(cells).set_axis([names[own] for own in labels], axis=1), source)
     kept = np.setdiff1d(np.arange(len(table.columns)), np.array(labels) - 1)
@@ -159,7 +162,7 @@ def _from_text(layout: Layout, unlabelled: bool) -> Matrix:
         unused: list[int] = []
     else:
         named, names = named_columns(layout), layout.header or []
-        labels, in_rows = _label_columns(names, [own for own in named if _is_text(head[own])], head[0])
+        labels, in_rows = _label_columns(names, [own for own in named if _is_text(head[own])], head[0], layout.source)
         unused = sorted(set(range(layout.width)) - set(named))
     measured = sorted(set(range(layout.width)) - {*labels, *unused})
     if not measured:

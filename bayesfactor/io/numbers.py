@@ -15,6 +15,7 @@ NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf(i
 NUMBER_LIKE = re.compile(
     rf"{NUMBER.pattern}|[-\u2212(]?(\d{{1,3}}([.,'\s]\d{{3}})+|\d+)([.,]\d+)?\s?[-)%]?", re.IGNORECASE
 )
+MEASURED = re.compile(r"^-\d*[.,]|[.,]\d{3}")  # no id or time point looks like this
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,]\d{3})+")
 WHOLE_SHARE = 0.1
 

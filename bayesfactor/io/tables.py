@@ -9,7 +9,7 @@ import pandas as pd
 from bayesfactor.errors import InputError, examples
 from bayesfactor.io.ids import as_ids, clean, overlap, plain, refuse_misspelt, refuse_repeats
 from bayesfactor.io.layout import find_table, named_columns
-from bayesfactor.io.matrices import TableSource, in_memory, load_matrix, name_of
+from bayesfactor.io.matrices import TOTALS, TableSource, in_memory, load_matrix, name_of
 from bayesfactor.io.numbers import ABSENT, MISSING, NUMBER_LIKE, decimal_mark, not_a_number, to_numbers
 
 __all__ = ["MISSING", "TableSource", "find_column", "read_matrix", "read_table", "read_variables"]
@@ -42,6 +42,8 @@ def read_variables(source: TableSource, *, known_samples: Iterable[str] = ()) ->
     """
     (table, separator), name = _by_id(source, set(map(str, known_samples))), name_of(source)
     refuse_repeats(table.index, "sample ids", name)
+    if len(table) > 1 and plain(table.index[-1]) in TOTALS:
+        table = table.iloc[:-1]
     columns = {column: _typed(table[column], separator, name) for column in table}
     return pd.DataFrame(columns, table.index)
 

@@ -225,7 +225,7 @@ def test_pseudobulk(cells, tmp_path, layer, pool):
 
 def test_anndata_without_pooling(cells):
     assert_holds(read_expression(cells), cells.to_df("counts").T)
-    with pytest.raises(InputError, match="no layer 'spliced'. It has X, counts"):
+    with pytest.raises(InputError, match=r"no layer 'spliced'\. It has X, counts"):
         read_expression(cells, layer="spliced")
     with pytest.raises(InputError, match="--pseudobulk"):
         read_expression(cells, individual="donor", pseudobulk=False)

@@ -152,6 +152,7 @@ def test_what_surrounds_the_numbers_is_left_out(saved, change):
         ("g1\t5\t7\ng2\t1\t0\ng3\t4\t4\n", "no header"),
         (MATRIX.split("\n")[0], "no rows"),
         ("", "is empty"),
+        ("S1\tS2\n5\t7\n1\t0\n", "no column of ids"),
         (MATRIX.encode("latin-1"), "not UTF-8"),
         (MATRIX.encode("utf-16"), "not UTF-8"),
         (MATRIX.replace("7.5", "7\0"), "NUL"),
@@ -242,3 +243,9 @@ def test_one_column_under_a_title_or_a_short_header(saved):
 def test_a_sheet_may_lose_its_trailing_tabs(saved):
     table = read_table(saved("id\tgroup\tnote\na\tx\nb\ty\tlate\nc\tx\nd\ty\n"))
     assert table.fillna("").to_numpy().tolist() == [["x", ""], ["y", "late"], ["x", ""], ["y", ""]]
+
+
+def test_ids_in_the_last_column_and_a_sheets_totals(saved):
+    assert read_matrix(saved("S1,S2,gene\n1,2,a\n3,4,b\n")).to_dict("list") == {"S1": [1, 3], "S2": [2, 4]}
+    assert list(read_matrix(saved("entrez,S1,symbol\n1,2,a\n3,4,b\n")).index) == ["1", "3"]
+    assert len(read_variables(saved(SHEET + "Total\t\t87.75\t\n"))) == 4
