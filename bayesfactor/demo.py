@@ -14,7 +14,8 @@ from bayesfactor.datasets.cohort import TISSUES, Cohort, simulate_cohort
 from bayesfactor.datasets.genetics import simulate_gene_positions, simulate_genotypes, simulate_scores
 from bayesfactor.errors import InputError
 from bayesfactor.io.writing import atomically, write_table
-from bayesfactor.messages import say
+from bayesfactor.messages import quiet, say
+from bayesfactor.report import write_report
 from bayesfactor.results import folder
 from bayesfactor.results.fit import Fit
 from bayesfactor.zoo.plier import fit_plier
@@ -82,6 +83,8 @@ def write_data(data: Path) -> Truth:
 def _analyse(fit: Fit, data: Path, results: Path) -> None:
     fit.save(results)
     scan(fit, data / "genotypes.tsv", variants=data / "variants.tsv", genes=data / "genes.tsv").save(results)
+    with quiet():  # it would name the temporary folder
+        write_report(results)
 
 
 def _build(stage: Path) -> list[str]:
