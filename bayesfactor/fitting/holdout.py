@@ -69,14 +69,16 @@ def validate(
 ) -> Links:
     """Test whether each link's held-out genes outrank the genes that are in none of the component's sets.
 
-    `strength` is components x genes and `weights` is components x sets. With nothing held out, the AUC, p and
-    FDR are NaN.
+    Only genes that no set trained on are compared. The fit treated those alike, so the test is exact under
+    permuted labels. `strength` is components x genes and `weights` is components x sets. With nothing held out,
+    the AUC, p and FDR are NaN.
     """
+    unseen = training.sum(0) == 0
     component, gene_set = np.nonzero(weights > 0)
     hidden, results = (membership - training).tocsr(), np.full((len(component), 2), np.nan)
     for current in np.unique(component):
         links = np.flatnonzero(component == current)
-        unrelated = strength[current, membership[gene_set[links]].sum(0) == 0]
+        unrelated = strength[current, unseen & (membership[gene_set[links]].sum(0) == 0)]
         for link in links:
             genes = hidden.indices[hidden.indptr[gene_set[link]] : hidden.indptr[gene_set[link] + 1]]
             results[link] = rank_test(strength[current, genes], unrelated)

@@ -29,21 +29,13 @@ class Job(NamedTuple):
 
 
 class Run(NamedTuple):
-    loadings: np.ndarray  # k x genes
+    unclipped: np.ndarray  # k x genes: its positive part is the loadings, and the rest ranks the genes at zero
     projector: np.ndarray  # k x genes: the scores are projector Y
     weights: np.ndarray  # k x sets
     training: sparse.csr_array  # the membership, less the genes that were held out
     penalties: solver.Penalties
     history: list[float]
     stop: Stop
-
-
-def default_penalties(settings: PlierSettings, last: float, genes: int) -> solver.Penalties:
-    """The paper's choices, from the k-th singular value. A loading of that axis feels a pull of about `pull`."""
-    pull = last * (last / genes) ** 0.5
-    return solver.Penalties(
-        settings.l1 or last / 2, settings.l2 or last, settings.l3 or 0.0, 2 * settings.sparsity * pull
-    )
 
 
 def _start(spectrum: covariance.Spectrum, count: int, rng: np.random.Generator | None) -> np.ndarray:
@@ -59,7 +51,8 @@ def fit_run(job: Job, run: int) -> Run:
     """The first run has the paper's start. The others start at random, and each hides its own genes."""
     settings, rng = job.settings, np.random.default_rng([job.settings.seed, run])
     training = hold_out(job.membership, rng) if settings.holdout else job.membership
-    penalties = default_penalties(settings, float(job.spectrum.values[job.components - 1]), training.shape[1])
+    last = float(job.spectrum.values[job.components - 1])
+    penalties = solver.Penalties(settings.l1 or last / 2, settings.l2 or last, settings.l3 or 0.0)
     start = _start(job.spectrum, job.components, rng if run else None)
     return solve(job.factors, training, job.costs, settings, start, penalties, None, job.checkpoints, run)
 
@@ -93,8 +86,9 @@ def solve(
             label=f"PLIER, run {run + 1} of {settings.runs}" if settings.runs > 1 else "PLIER",
             checkpoint=checkpoints and checkpoints.of(run),
         )
-    loadings, projector = np.asarray(state.loadings), np.asarray(state.scores.projector)
-    return Run(loadings, projector, state.weights, training, state.penalties, history, stop)
+    projector, cross = map(np.asarray, state.scores)
+    unclipped = solver.unclip(np.asarray(state.loadings), cross @ projector.T, cross, state.prior, penalties.l1)
+    return Run(unclipped, projector, state.weights, training, state.penalties, history, stop)
 
 
 def score(
@@ -113,16 +107,15 @@ def score(
     return np.split(np.concatenate(scores, axis=1), len(projectors)), cross, total
 
 
-def extend(run: Run, scores: np.ndarray, cross: np.ndarray) -> np.ndarray:
-    """Z's block, solved for genes that were not fitted. They are in no set, so C U is the centring alone."""
-    gram, loadings = scores @ scores.T, np.zeros_like(cross)
-    offset = (run.weights @ run.training.sum(1))[:, None] / run.training.shape[1]
+def extend(run: Run, scores: np.ndarray, cross: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """The unclipped loadings of all genes. Those not `fitted` are in no set, so their C U is the centring alone."""
+    gram, loadings, l1 = scores @ scores.T, np.zeros_like(cross), run.penalties.l1
+    prior = -(run.weights @ run.training.sum(1))[:, None] / run.training.shape[1]
     with jax.default_matmul_precision("highest"):
         for _ in range(EXTENSION_ROUNDS if cross.size else 0):
-            before, loadings = (
-                loadings,
-                np.asarray(solver.update_loadings(loadings, gram, cross, -offset, run.penalties)),
-            )
+            before, loadings = loadings, np.asarray(solver.update_loadings(loadings, gram, cross, prior, l1))
             if np.abs(loadings - before).max() <= 1e-4 * loadings.max():
                 break
-    return loadings
+    unclipped = np.empty((len(scores), len(fitted)), loadings.dtype)
+    unclipped[:, fitted], unclipped[:, ~fitted] = run.unclipped, solver.unclip(loadings, gram, cross, prior, l1)
+    return unclipped

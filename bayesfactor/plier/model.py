@@ -5,7 +5,7 @@
 Y   genes x samples      Z   genes x k loadings      B   k x samples scores
 C   genes x sets membership, with centred columns    U   sets x k weights
 
-Two options extend it: each set's l3 can be multiplied by a cost of its own, and l4 |Z|_1 makes loadings sparse.
+Each set's l3 can be multiplied by a cost of its own.
 """
 
 from collections.abc import Callable
@@ -31,11 +31,11 @@ class Point(NamedTuple):
 def model(Y: Array, membership: Array, components: int, penalties: Penalties, costs: Array | float = 1.0) -> None:
     (genes, samples), C = Y.shape, membership - membership.mean(0)
     rate = jnp.maximum(penalties.l3 * jnp.reshape(costs, (-1, 1)), 1e-12)  # l3 = 0 is the flat limit
-    U = numpyro.sample("U", dist.Exponential(rate).expand([C.shape[1], components]).to_event())
+    lasso = dist.Exponential(rate, validate_args=False)  # whose declared support leaves out 0, where most of U lies
+    U = numpyro.sample("U", lasso.expand([C.shape[1], components]).to_event())
     # A truncated normal's normaliser would depend on U, and its mode would not be PLIER's.
     Z = numpyro.sample("Z", dist.ImproperUniform(constraints.nonnegative, (), (genes, components)))
     numpyro.factor("Z_near_sets", dist.Normal(C @ U, (2 * penalties.l1) ** -0.5).log_prob(Z).sum())
-    numpyro.factor("Z_sparse", -penalties.l4 * Z.sum())
     B = numpyro.sample("B", dist.Normal(0, (2 * penalties.l2) ** -0.5).expand([components, samples]).to_event())
     numpyro.sample("Y", dist.Normal(Z @ B, 2**-0.5).to_event(), obs=Y)
 

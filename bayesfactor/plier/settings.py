@@ -15,7 +15,7 @@ class PlierSettings(Settings):
     l2: float | None = option(None, float, "ridge penalty on the scores (default: d_k)", low=1e-12)
     l3: float | None = option(None, float, "lasso penalty on the gene-set weights (default: adapted)", low=0)
     fraction: float = option(0.7, float, "the share of latent variables that should use gene sets", low=0, high=1)
-    sparsity: float = option(0.0, float, "lasso penalty on the loadings; 0.5 to 1 sets most to zero", low=0)
+    sparsity: float = option(0.0, float, "report loadings below X robust standard deviations as zero; try 3", low=0)
     smooth: int | None = option(None, int, "fit the data's first N principal components, as for single cells", low=1)
     all_genes: bool = option(False, bool, "let genes that are in no set shape the latent variables too")
     stream: bool | None = option(None, bool, "read an h5ad, HDF5 or Zarr file in blocks (default: above 1 GB)")

@@ -27,7 +27,6 @@ class Penalties(NamedTuple):
     l1: float
     l2: float
     l3: float
-    l4: float = 0.0
 
 
 class Problem(NamedTuple):
@@ -88,18 +87,25 @@ def _descend(coupling: Array, loadings: Array, target: Array) -> Array:
 
 
 @jax.jit
-def update_loadings(loadings: Array, score_gram: Array, cross: Array, prior: Array, penalties: Penalties) -> Array:
+def update_loadings(loadings: Array, score_gram: Array, cross: Array, prior: Array, l1: float) -> Array:
     """Coordinate descent on the non-negative problem, given BB' and BY'. Solving and clipping would not descend."""
     (count, genes), chunks = loadings.shape, -(-loadings.size // CHUNK_VALUES)
-    curvature, spare = jnp.diagonal(score_gram)[:, None] + penalties.l1, -count % BLOCK
+    curvature, spare = jnp.diagonal(score_gram)[:, None] + l1, -count % BLOCK
     coupling = jnp.pad(score_gram * (1 - jnp.eye(count)) / curvature, (0, spare))
 
     def chunked(rows: Array) -> Array:
         return jnp.pad(rows, ((0, spare), (0, -genes % chunks))).reshape(count + spare, chunks, -1).swapaxes(0, 1)
 
-    target = (cross + penalties.l1 * prior - penalties.l4 / 2) / curvature
+    target = (cross + l1 * prior) / curvature
     solved = lax.map(lambda chunk: _descend(coupling, *chunk), (chunked(loadings), chunked(target)))
     return solved.swapaxes(0, 1).reshape(count + spare, -1)[:count, :genes]
+
+
+def unclip(loadings: np.ndarray, score_gram: np.ndarray, cross: np.ndarray, prior: np.ndarray, l1: float) -> np.ndarray:
+    """The loadings, with each zero replaced by the negative value that it would take if it alone were free."""
+    slope = cross + l1 * prior - score_gram @ loadings
+    free = slope / (np.diagonal(score_gram)[:, None] + l1)
+    return np.where(loadings > 0, loadings, np.minimum(free, 0)).astype(loadings.dtype)
 
 
 @jax.jit
@@ -109,10 +115,10 @@ def _extrapolate(scores: Scores, previous: Scores, momentum: float) -> tuple[Sco
 
 
 @jax.jit
-def _measure(loadings: Array, prior: Array, new: Scores, old: Scores, penalties: Penalties) -> Array:
+def _measure(loadings: Array, prior: Array, new: Scores, old: Scores, l1: float) -> Array:
     """For each latent variable: its part of the objective, and the squares of B's move and of B."""
     # At B's optimum, |Y - ZB|^2 + l2 |B|^2 = |Y|^2 - <Z, YB'>.
-    loss = penalties.l1 * (loadings - prior) ** 2 + loadings * (penalties.l4 - new.cross)
+    loss = l1 * (loadings - prior) ** 2 - loadings * new.cross
     moved = (new.projector - old.projector) * (new.cross - old.cross)
     return jnp.stack([loss.sum(1), moved.sum(1), (new.projector * new.cross).sum(1)])
 
@@ -152,9 +158,9 @@ def _factorise(problem: Problem, state: State) -> State:
     penalties, prior = state.penalties, jax.device_put(state.prior)
     with jax.default_matmul_precision("highest"):
         ahead, gram = _extrapolate(state.scores, state.previous, state.streak / (state.streak + 3))
-        loadings = update_loadings(state.loadings, gram, ahead.cross, prior, penalties)
+        loadings = update_loadings(state.loadings, gram, ahead.cross, prior, penalties.l1)
         scores = update_scores(problem.factors, loadings, penalties.l2)
-    loss, moved, size = np.asarray(_measure(loadings, prior, scores, ahead, penalties)).sum(1, dtype=float)
+    loss, moved, size = np.asarray(_measure(loadings, prior, scores, ahead, penalties.l1)).sum(1, dtype=float)
     return state._replace(
         loadings=loadings,
         scores=scores,

@@ -10,6 +10,8 @@ from bayesfactor.errors import InputError, examples
 from bayesfactor.io.gene_sets import GeneSets
 from bayesfactor.messages import say
 
+LEAST_OVERLAP = 0.05  # of the data's genes or the sets', whichever are fewer
+
 
 class Membership(NamedTuple):
     names: pd.Index
@@ -30,17 +32,18 @@ def match_gene_sets(sets: GeneSets, genes: pd.Index, min_size: int) -> Membershi
     """The sets with at least `min_size` of `genes`."""
     names, matrix = membership_of(sets, genes)
     sizes = matrix.sum(1)
-    large = np.flatnonzero(sizes >= min_size)
-    if len(large) == 0:
-        listed = dict.fromkeys(gene for members in sets.values() for gene in members)
-        remedy = (
-            f"The largest has {sizes.max():.0f}, so lower --min-set-size or use other sets."
-            if sizes.any()
-            else "Use the same kind of id in both."
-        )
+    large, listed = np.flatnonzero(sizes >= min_size), dict.fromkeys(gene for own in sets.values() for gene in own)
+    # Ids of another species or kind still match a few genes by chance.
+    if (matched := np.count_nonzero(matrix.sum(0))) <= LEAST_OVERLAP * min(len(genes), len(listed)):
         raise InputError(
-            f"No gene set has {min_size} measured genes. The data have ids such as {examples(genes)}, "
-            f"and the sets have {examples(listed)}. {remedy}"
+            f"Only {matched:,} of the data's {len(genes):,} genes are among the {len(listed):,} in the gene sets. "
+            f"The data have ids such as {examples(genes)}, and the sets have {examples(listed)}. "
+            "Use the same species and kind of id in both, or convert the data's with --gene-map."
+        )
+    if len(large) == 0:
+        raise InputError(
+            f"No gene set has {min_size} measured genes. The largest has {sizes.max():.0f}, "
+            "so lower --min-set-size or use other sets."
         )
     matrix = matrix[large]
     say(

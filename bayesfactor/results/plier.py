@@ -14,7 +14,7 @@ from bayesfactor.messages import say
 from bayesfactor.preprocessing.gene_sets import Membership, match_gene_sets, membership_of
 from bayesfactor.preprocessing.streamed import prepare_blocks, transform_blocks
 from bayesfactor.results import links
-from bayesfactor.results.fit import MAIN_VIEW, TOP_GENES, Fit
+from bayesfactor.results.fit import MAIN_VIEW, TOP_GENES, Fit, frame
 from bayesfactor.results.plier_projection import MIN_COVERAGE, project_blocks
 
 if TYPE_CHECKING:
@@ -40,6 +40,11 @@ class PlierFit(Fit):
     def fitted_genes(self) -> pd.Index:
         """The genes that the scores come from. The loadings of the others were solved for afterwards."""
         return self.parameters.indexes["gene"][self.parameters["fitted"].to_numpy()]
+
+    @property
+    def dense_loadings(self) -> pd.DataFrame:
+        """The loadings that the scores come from: `loadings`, before any `sparsity` set the small ones to zero."""
+        return frame(self.parameters["unclipped"].clip(min=0)) if self.settings["sparsity"] else self.loadings
 
     @property
     def set_weights(self) -> pd.DataFrame:
@@ -110,7 +115,7 @@ class PlierFit(Fit):
         for component in chosen:
             self.check_component(component)
         names, matrix = match_gene_sets(read_gene_sets(gene_sets), self.parameters.indexes["gene"], min_size)
-        loadings, pulled, tests = self.parameters["loadings"].to_numpy(), self._in_own_sets(training=True), {}
+        loadings, pulled, tests = self.parameters["unclipped"].to_numpy(), self._in_own_sets(training=True), {}
         for component in chosen:
             free = ~pulled[position := self.components.get_loc(component)]
             sizes, auc, p = rank_sets(loadings[free, position], matrix[:, free])
@@ -183,7 +188,8 @@ class PlierFit(Fit):
             )
             few = " So few give rough means and spreads." * (new.prepared.sizes["sample"] < SMALL_COHORT)
             say(f"Genes were standardised within the new samples, so scores compare those with each other only.{few}")
-        return project_blocks(self.parameters, self.settings["l2"], new, min_coverage)
+        axes = self._smoothing_axes()
+        return project_blocks(self.dense_loadings.loc[self.fitted_genes], axes, self.settings["l2"], new, min_coverage)
 
     def fitted_values(self) -> np.ndarray:
         """Samples x `fitted_genes`: the paper's Y, as the solver saw it."""
@@ -191,17 +197,20 @@ class PlierFit(Fit):
             raise InputError("This fit was streamed or imported, so it holds no expression. Fit with --no-stream.")
         fitted = self.parameters["fitted"].to_numpy()
         values = np.nan_to_num(self.prepared["expression"].to_numpy().compress(fitted, axis=1), copy=False)
+        axes = self._smoothing_axes()
+        return values if axes is None else values @ axes.T @ axes
+
+    def _smoothing_axes(self) -> np.ndarray | None:
         if "smoothing_axes" not in self.parameters:
-            return values
-        axes = self.parameters["smoothing_axes"].to_numpy()[:, fitted]
-        return values @ axes.T @ axes
+            return None
+        return self.parameters["smoothing_axes"].to_numpy()[:, self.parameters["fitted"].to_numpy()]
 
     def numpyro(self) -> "Program":
         """`model, guide, loss`, bound to the fitted genes and the sets as the fit saw them, starting at the fit."""
         from bayesfactor.plier.model import Penalties, Point, program
 
         values, fitted = self.fitted_values(), self.parameters["fitted"].to_numpy()
-        start = Point(self.loadings.to_numpy()[fitted], self.scores.to_numpy().T, self.set_weights.to_numpy())
+        start = Point(self.dense_loadings.to_numpy()[fitted], self.scores.to_numpy().T, self.set_weights.to_numpy())
         penalties = Penalties(*(self.settings[name] for name in Penalties._fields))
         costs = self.groups["sets"]["penalty"].to_numpy() if "sets" in self.groups else np.ones(0)
         return program(values.T, self._sets(training=True).matrix[:, fitted].toarray().T, start, penalties, costs)

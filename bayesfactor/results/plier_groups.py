@@ -11,31 +11,58 @@ from bayesfactor.preprocessing.gene_sets import Membership
 from bayesfactor.results import links
 from bayesfactor.results.fit import MAIN_VIEW
 
+HALF_NORMAL_MEDIAN = 0.6745
+
+
+def variance_explained(unclipped: np.ndarray, scores: np.ndarray, total: float) -> np.ndarray:
+    """Each row's own sum of squares, as a share of the data's."""
+    return (np.maximum(unclipped, 0) ** 2).sum(1, dtype=float) * (scores**2).sum(1, dtype=float) / total
+
+
+def thresholded(loadings: np.ndarray, sparsity: float) -> np.ndarray:
+    """Genes x components, with zero below `sparsity` standard deviations of each component's bulk of loadings.
+
+    The bulk is taken as half of a normal, and measured by its median so that the tail does not widen it.
+    """
+    medians = np.ma.median(np.ma.masked_less_equal(loadings, 0), axis=0).filled(0) if sparsity else 0
+    return np.where(loadings > sparsity * medians / HALF_NORMAL_MEDIAN, loadings, 0)
+
 
 def factor_groups(
-    loadings: pd.DataFrame,
+    unclipped: pd.DataFrame,
     scores: pd.DataFrame,
     fitted: np.ndarray,
     history: list[float],
     explained: np.ndarray | float = np.nan,
     stability: np.ndarray | float = np.nan,
+    *,
+    sparsity: float | None = 0.0,
 ) -> dict[str, xr.Dataset]:
-    names = text(loadings.columns)
+    """The scores and loadings. Rank tests read the `unclipped` loadings, since ties at zero would bias them.
+
+    With no `sparsity` at all, negative loadings are kept too.
+    """
+    names = text(unclipped.columns)
     main = {
         "scores": (("individual", "component"), scores.to_numpy(np.float32)),
         "variance_explained": ("component", np.full(len(names), explained)),
         "stability": ("component", np.full(len(names), stability)),
         "objective": ("iteration", np.array(history, float)),
     }
-    view = {"loadings": (("gene", "component"), loadings.to_numpy(np.float32)), "fitted": ("gene", fitted)}
+    values = unclipped.to_numpy(np.float32)
+    view = {
+        "loadings": (("gene", "component"), values if sparsity is None else thresholded(values, sparsity)),
+        "unclipped": (("gene", "component"), values),
+        "fitted": ("gene", fitted),
+    }
     return {
         "components": xr.Dataset(main, {"individual": text(scores.index), "component": names}),
-        f"view.{MAIN_VIEW}": xr.Dataset(view, {"gene": text(loadings.index), "component": names}),
+        f"view.{MAIN_VIEW}": xr.Dataset(view, {"gene": text(unclipped.index), "component": names}),
     }
 
 
 def set_groups(
-    loadings: pd.DataFrame,
+    unclipped: pd.DataFrame,
     weights: np.ndarray,
     membership: Membership,
     training: sparse.csr_array,
@@ -45,10 +72,10 @@ def set_groups(
     """The sets and their tested links. `membership` is over all genes, and `training` over the `fitted` ones."""
     if len(membership.names) == 0:
         return {}
-    tested = validate(loadings.to_numpy()[fitted].T, weights, membership.matrix[:, fitted], training)
+    tested = validate(unclipped.to_numpy()[fitted].T, weights, membership.matrix[:, fitted], training)
     widened = (training.data, np.flatnonzero(fitted)[training.indices], training.indptr)
     sets = links.membership_group(membership, sparse.csr_array(widened, membership.matrix.shape))
     return {
         "sets": sets.assign(penalty=("gene_set", costs)),
-        "links": links.links_group(links.link_table(tested, loadings.columns, membership.names)),
+        "links": links.links_group(links.link_table(tested, unclipped.columns, membership.names)),
     }

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from bayesfactor.errors import InputError, examples
 from bayesfactor.messages import say
@@ -13,12 +12,12 @@ MIN_COVERAGE = 0.5
 THIN = 0.5  # of a latent variable's squared loadings
 
 
-def project_blocks(parameters: xr.Dataset, l2: float, new: Blocks, min_coverage: float) -> pd.DataFrame:
-    """Samples x components. `attrs["coverage"]` is the lowest share of the fitted genes that a sample had."""
-    fitted = parameters.isel(gene=parameters["fitted"].to_numpy())
-    genes, components, samples = fitted.indexes["gene"], fitted.indexes["component"], sample_names(new.prepared)
-    loadings = np.ascontiguousarray(fitted["loadings"].to_numpy().T)
-    axes = fitted["smoothing_axes"].to_numpy() if "smoothing_axes" in fitted else None
+def project_blocks(
+    fitted: pd.DataFrame, axes: np.ndarray | None, l2: float, new: Blocks, min_coverage: float
+) -> pd.DataFrame:
+    """Scores, from the `fitted` genes' loadings. `attrs["coverage"]` is the poorest sample's share of those genes."""
+    genes, components, samples = fitted.index, fitted.columns, sample_names(new.prepared)
+    loadings = np.ascontiguousarray(fitted.to_numpy().T)
     columns, seen = new.prepared.indexes["gene"].get_indexer(genes), np.zeros(len(genes), bool)
     scores, coverage = [], np.empty(0)
     for block in new.read():

@@ -25,7 +25,7 @@ from bayesfactor.results.plier import PlierFit
 from bayesfactor.zoo.output import Output, metadata
 from bayesfactor.zoo.plier_input import Inputs, SetPenalties, by_elbow, decompose, gather
 
-COLLAPSED = 1e-6  # of the variance that the largest latent variable explains
+COLLAPSED = 1e-5  # a latent variable's sum of squares over l1 l2, which is what the penalties take from each one
 
 
 def fit_plier(
@@ -80,22 +80,20 @@ def _label(runs: list[Run], inputs: Inputs, settings: PlierSettings, axes: np.nd
     run, prepared, fitted = runs[0], inputs.data.prepared, inputs.fitted
     projectors = [own.projector if axes is None else own.projector @ axes.T @ axes for own in runs]
     scores, cross, total = score(inputs.blocks(), projectors, fitted)
-    loadings = np.empty((len(run.loadings), len(fitted)), np.float32)
-    loadings[:, fitted], loadings[:, ~fitted] = run.loadings, extend(run, scores[0], cross)
+    unclipped = extend(run, scores[0], cross, fitted)
 
-    explained = (loadings**2).sum(1, dtype=float) * (scores[0] ** 2).sum(1, dtype=float) / total
-    order = np.argsort(-explained, kind="stable")[
-        : np.count_nonzero(explained > COLLAPSED * max(explained.max(), 1e-3))
-    ]
+    explained = plier_groups.variance_explained(unclipped, scores[0], total)
+    alive = np.count_nonzero(explained * total > COLLAPSED * run.penalties.l1 * run.penalties.l2)
+    order = np.argsort(-explained, kind="stable")[:alive]
     if len(order) == 0:
-        raise InputError("Every latent variable collapsed to zero. Lower --sparsity, --l1 or --l2.")
+        raise InputError("Every latent variable collapsed to zero. Lower --l1 or --l2.")
     if lost := len(explained) - len(order):
         say(f"{lost} of the {len(explained)} latent variables collapsed to zero, and were dropped.")
     if unsettled := sum(own.stop is not Stop.CONVERGED for own in runs[1:]):
         say(f"{unsettled} of the further runs did not converge, which can lower the stability.")
 
     names = [f"LV{position + 1}" for position in range(len(order))]
-    table = pd.DataFrame(loadings[order].T, prepared.indexes["gene"], names)
+    table = pd.DataFrame(unclipped[order].T, prepared.indexes["gene"], names)
     groups = plier_groups.factor_groups(
         table,
         pd.DataFrame(scores[0][order].T, sample_names(prepared), names),
@@ -103,6 +101,7 @@ def _label(runs: list[Run], inputs: Inputs, settings: PlierSettings, axes: np.nd
         run.history,
         explained[order],
         _stability(scores)[order],
+        sparsity=settings.sparsity,
     )
     groups |= plier_groups.set_groups(table, run.weights[order], inputs.membership, run.training, inputs.costs, fitted)
     groups[f"data.{MAIN_VIEW}"] = prepared

@@ -79,7 +79,7 @@ def choose_components(
 
 def _try(job: Job, components: int) -> dict[str, Any]:
     run = fit_run(job._replace(components=components), 0)
-    tested = pd.DataFrame(validate(run.loadings, run.weights, job.membership, run.training)._asdict())
+    tested = pd.DataFrame(validate(run.unclipped, run.weights, job.membership, run.training)._asdict())
     return {
         "confident": tested[is_confident(tested)]["component"].nunique(),
         "with_sets": tested["component"].nunique(),

@@ -69,19 +69,17 @@ def refit(
         training,
         costs,
         settings,
-        np.ascontiguousarray(fit.parameters["loadings"].to_numpy()[fitted].T),
+        np.ascontiguousarray(fit.dense_loadings.to_numpy()[fitted].T),
         Penalties(*(fit.settings[name] for name in Penalties._fields)),
         links.weights_of(fit.gene_sets, fit.components, membership.names),
     )
 
-    everything = np.nan_to_num(fit.prepared["expression"].to_numpy())
-    loadings, weighted = np.empty((len(run.loadings), len(fitted)), np.float32), run.projector @ resampled.T
-    loadings[:, fitted] = run.loadings
-    loadings[:, ~fitted] = extend(run, weighted, (weighted * roots.T) @ everything[:, ~fitted])
-    table = pd.DataFrame(loadings.T, fit.parameters.indexes["gene"], fit.components)
+    everything, weighted = np.nan_to_num(fit.prepared["expression"].to_numpy()), run.projector @ resampled.T
+    unclipped = extend(run, weighted, (weighted * roots.T) @ everything[:, ~fitted], fitted)
+    table = pd.DataFrame(unclipped.T, fit.parameters.indexes["gene"], fit.components)
     scores = pd.DataFrame(values @ run.projector.T, fit.scores.index, fit.components)
-    explained = ((table**2).sum() * (scores**2).sum()).to_numpy(float) / np.square(everything).sum(dtype=float)
-    groups = plier_groups.factor_groups(table, scores, fitted, run.history, explained)
+    explained = plier_groups.variance_explained(unclipped, weighted, np.square(everything * roots).sum(dtype=float))
+    groups = plier_groups.factor_groups(table, scores, fitted, run.history, explained, sparsity=settings.sparsity)
     groups[f"view.{MAIN_VIEW}"] = fit.parameters.assign(groups[f"view.{MAIN_VIEW}"].data_vars)
     groups |= plier_groups.set_groups(table, run.weights, membership, training, costs, fitted)
     record = {"stop": str(run.stop), "settings": fit.settings | run.penalties._asdict() | {"runs": 1}, "notes": []}

@@ -10,7 +10,7 @@ from bayesfactor.fitting.loop import Stop, iterate
 from bayesfactor.plier import covariance, lasso, model, solver
 
 GENES, SAMPLES, SETS, K = 90, 25, 24, 3
-PENALTIES = solver.Penalties(4.0, 7.0, 3.0, 0.5)
+PENALTIES = solver.Penalties(4.0, 7.0, 3.0)
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +30,9 @@ def point(Y, state):
 
 
 def objective(Y, C, costs, Z, B, U):
-    l1, l2, l3, l4 = PENALTIES
+    l1, l2, l3 = PENALTIES
     squares = ((Y - Z @ B) ** 2).sum() + l1 * ((Z - (C - C.mean(0)) @ U) ** 2).sum() + l2 * (B**2).sum()
-    return squares + l3 * (costs @ U).sum() + l4 * Z.sum()
+    return squares + l3 * (costs @ U).sum()
 
 
 def test_the_solver_and_the_numpyro_model_share_one_objective(case):
@@ -54,7 +54,7 @@ def test_every_block_descends(case):
         state = solver.update_weights(problem, state)
         values.append(objective(Y, C, costs, *point(Y, state)))
         gram = state.scores.cross @ state.scores.projector.T
-        loadings = solver.update_loadings(state.loadings, gram, state.scores.cross, state.prior, PENALTIES)
+        loadings = solver.update_loadings(state.loadings, gram, state.scores.cross, state.prior, PENALTIES.l1)
         state = state._replace(loadings=loadings)
         values.append(objective(Y, C, costs, *point(Y, state)))
         state = state._replace(scores=solver.update_scores(problem.factors, loadings, PENALTIES.l2))
@@ -66,10 +66,10 @@ def test_extrapolated_iterations_descend_to_the_kkt_conditions(case):
     Y, C, costs, problem, state = case
     state, history, _ = iterate(partial(solver.step, problem), state, tolerance=0, max_iterations=250, label="")
     assert (np.diff(history) < 1e-6 * history[0]).all()
-    (Z, B, U), (l1, l2, l3, l4), centred = point(Y, state), PENALTIES, C - C.mean(0)
+    (Z, B, U), (l1, l2, l3), centred = point(Y, state), PENALTIES, C - C.mean(0)
     residual, gap = Y - Z @ B, Z - centred @ U
     assert np.abs(l2 * B - Z.T @ residual).max() < 1e-3
-    slopes = 2 * (l1 * gap - residual @ B.T) + l4, l3 * costs[:, None] - 2 * l1 * centred.T @ gap
+    slopes = 2 * (l1 * gap - residual @ B.T), l3 * costs[:, None] - 2 * l1 * centred.T @ gap
     for values, slope in zip((Z, U), slopes, strict=True):
         assert values.min() == 0 < values.max()
         assert np.abs(slope[values > 0]).max() < 5e-3 and slope.min() > -5e-3
@@ -120,6 +120,6 @@ def test_chunks_of_genes_and_blocks_of_rows_reach_the_exact_solution(monkeypatch
     rng = np.random.default_rng(2)
     B, Y, loadings = rng.normal(size=(11, 40)), rng.normal(size=(23, 40)), np.zeros((11, 23), np.float32)
     for _ in range(20):
-        loadings = solver.update_loadings(loadings, B @ B.T, B @ Y.T, np.zeros((11, 1)), solver.Penalties(2.0, 0, 0))
+        loadings = solver.update_loadings(loadings, B @ B.T, B @ Y.T, np.zeros((11, 1)), 2.0)
     exact = [optimize.nnls(np.vstack([B.T, 2**0.5 * np.eye(11)]), np.pad(gene, (0, 11)))[0] for gene in Y]
     np.testing.assert_allclose(loadings.T, exact, atol=1e-5)

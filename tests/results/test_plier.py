@@ -48,7 +48,7 @@ def test_any_set_is_tested_without_the_genes_that_the_fit_saw(truth, fit, found)
     component, name = next(iter(found.items()))
     names, training = fit.membership(training=True)
     seen = training[(fit.set_weights[component] > 0).to_numpy()].sum(0) > 0
-    loadings = fit.loadings[component][~seen]
+    loadings = fit.parameters["unclipped"].to_pandas()[component][~seen]
     inside = loadings.index.isin(truth.gene_sets[name])
     best = fit.test_gene_sets(truth.gene_sets, component).iloc[0]
     assert (best["gene_set"], best["genes"]) == (name, inside.sum()) and name in names

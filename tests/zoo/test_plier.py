@@ -83,8 +83,8 @@ def test_without_holdout_nothing_is_reported_as_tested(truth):
     assert "untested" in fit.headline() and not fit.summary()["confident"].any()
 
 
-def test_runs_differ_and_add_only_stability(truth, fit):
-    repeated = fit_to(truth, runs=4)
+def test_runs_differ_and_add_only_stability(truth):
+    fit, repeated = (fit_to(truth, components=20, runs=runs) for runs in (1, 4))
     pd.testing.assert_frame_equal(repeated.loadings, fit.loadings, atol=1e-5)
     summary = repeated.summary()
     assert (summary["stability"][summary["confident"]] == 1).all() and summary["stability"].min() < 1
@@ -121,13 +121,16 @@ def test_a_costly_set_gives_way_to_its_copy(truth):
 
 
 def test_sparsity_removes_the_loadings_that_are_noise(truth, fit):
-    sparse, confident = fit_to(truth, sparsity=0.5).summary(), fit.summary().query("confident")
-    assert set(sparse.query("confident")["best_gene_set"]) == set(planted(truth))
-    assert sparse.query("confident")["size"].median() < confident["size"].median() / 3
+    sparse = fit_to(truth, sparsity=3.0)
+    for component, name in sparse.summary().query("confident")["best_gene_set"].items():
+        kept, true = sparse.loadings[component] > 0, truth.loadings[name] > 0
+        assert kept[~true].mean() < 0.02 and kept[true].mean() > 0.7
+    pd.testing.assert_frame_equal(sparse.dense_loadings, fit.loadings)
+    np.testing.assert_allclose(sparse.project(truth.expression), fit.scores, atol=1e-4)
 
 
 def test_collapsed_latent_variables_are_dropped_or_explained(truth):
-    fit = fit_to(truth, sparsity=3.0)
+    fit = fit_to(truth, l2=200.0)
     assert 0 < len(fit.components) < K and any("collapsed" in note for note in fit.notes)
     assert fit.converged and fit.loadings.any().all()
     with pytest.raises(bf.InputError, match="Every latent variable collapsed"):
@@ -162,8 +165,10 @@ def test_a_small_panel_with_one_latent_variable():
 def test_impossible_requests_are_explained(truth):
     with pytest.raises(bf.InputError, match="only 99 directions"):
         fit_to(truth, components=100)
-    with pytest.raises(bf.InputError, match="same kind of id"):
-        fit_to(truth, {"mouse": ["Actb", "Gapdh"]})
+    with pytest.raises(bf.InputError, match="Only 15 of .* --gene-map"):
+        fit_to(truth, {"mouse": [*truth.expression.index[:15], *(f"Gm{index}" for index in range(500))]})
+    with pytest.raises(bf.InputError, match="The largest has 2"):
+        fit_to(truth, {"small": ["gene1", "gene2"]})
 
 
 def test_a_fit_drives_numpyro(fit):
