@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayesfactor.association.dosages import unit_ranks
 from bayesfactor.association.mixed import orthonormal
 from bayesfactor.errors import InputError, examples
 from bayesfactor.io.tables import TableSource, read_variables
@@ -19,6 +20,7 @@ from bayesfactor.results.loading import load
 
 FitSource = Fit | str | PathLike[str]
 ScoreSource = Fit | TableSource
+Names = str | Iterable[str] | None
 MIN_DF = 3
 
 
@@ -41,7 +43,7 @@ def as_fit(source: FitSource) -> Fit:
     return source if isinstance(source, Fit) else load(source)
 
 
-def as_list(names: str | Iterable[str] | None) -> list[str]:
+def as_list(names: Names) -> list[str]:
     return [] if names is None else [names] if isinstance(names, str) else list(dict.fromkeys(map(str, names)))
 
 
@@ -130,6 +132,12 @@ def with_intercept(covariates: pd.DataFrame) -> np.ndarray:
 def rank_normalise(table: pd.DataFrame) -> pd.DataFrame:
     values = normal_scores(np.ascontiguousarray(table.to_numpy().T)).T if table.size else table.to_numpy()
     return pd.DataFrame(values, table.index, table.columns, float)
+
+
+def ranked(table: pd.DataFrame) -> pd.DataFrame:
+    """Each column's ranks, scaled to length one, so that a regression on ranks so scaled gives Spearman's rho."""
+    values = unit_ranks(table.to_numpy().T).T if table.size else table.to_numpy()
+    return pd.DataFrame(values, table.index, table.columns, float).where(table.notna())
 
 
 def groups(table: pd.DataFrame) -> Iterator[Group]:

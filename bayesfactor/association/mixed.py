@@ -152,11 +152,28 @@ def critical_r(p: float, df: int) -> float:
     return float(np.sqrt(1 - special.betaincinv(df / 2, 0.5, p)))
 
 
-def test_all(space: Space, phenotypes: np.ndarray, predictors: np.ndarray) -> np.ndarray:
+def test_each(model: Model, predictors: np.ndarray) -> np.ndarray:
     """Beta, se and p (first axis) of every phenotype on every predictor, each refitted. NaN where untestable."""
-    model, centred = fit_null(space, phenotypes), (predictors - predictors.mean(1, keepdims=True)).astype(np.float32)
+    spread = np.where(np.ptp(predictors, axis=1) > 0, predictors.std(1), np.inf)
+    centred = ((predictors - predictors.mean(1, keepdims=True)) / spread[:, None]).astype(np.float32)
     tests = correlate(model, centred, np.vecdot(centred, centred))
     results = np.full((3, *tests.r.shape), np.nan)
     phenotype, predictor = np.nonzero(np.broadcast_to(tests.testable, tests.r.shape))
     results[:, phenotype, predictor] = effects(model, tests, phenotype, predictor, np.ones(len(phenotype), bool))
+    results[:2] /= spread
     return results
+
+
+def test_together(space: Space, model: Model, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The F test of all the predictors at the null ratio: each phenotype's R2, adjusted R2 and p."""
+    vectors, sizes, _ = np.linalg.svd((predictors - predictors @ space.covariates @ space.covariates.T).T, False)
+    free = vectors[:, sizes > 1e-6]
+    count, left = free.shape[1], model.df + 1 - free.shape[1]
+    if count == 0 or left < 1:
+        return (np.full(len(model.size), np.nan),) * 3
+    z = free if space.vectors is None else space.vectors @ free
+    gy, explained = model.targets @ z, np.empty(len(model.size))
+    for ratio in np.unique(model.ratio_of):
+        own, gg = model.ratio_of == ratio, z.T @ (z if model.weights is None else model.weights[ratio][:, None] * z)
+        explained[own] = np.minimum(np.vecdot(gy[own], np.linalg.solve(gg, gy[own].T).T), 1)
+    return explained, 1 - (1 - explained) * (model.df + 1) / left, special.betainc(left / 2, count / 2, 1 - explained)

@@ -1,19 +1,48 @@
 """A fit's networks, and where they lie relative to a locus."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from bayesfactor.errors import InputError, examples
 from bayesfactor.io.annotations import chromosome_key
-from bayesfactor.io.genotypes.base import UNKNOWN
+from bayesfactor.io.genotypes.base import UNKNOWN, Genotypes
+from bayesfactor.io.samples import index_contexts
 from bayesfactor.results.fit import Fit
 
 CIS_WINDOW = 1_000_000
+CIS_GENES = 25  # in a compact genome, cis reaches about this many genes instead
+Tissues = dict[str, tuple[pd.DataFrame, pd.Index]]  # by context: individuals x genes, and the ids of the samples
 TRANS_GENES = 3  # distant genes that make a locus trans, so that one stray gene does not
 
 
-def main_view(fit: Fit, view: str | None = None) -> Fit:
-    return fit.view(view or fit.views[0])
+def by_context(expression: xr.DataArray, ids: str = "individual") -> Tissues:
+    contexts, context, _ = index_contexts(expression)
+    blocks = {name: expression.isel(sample=context == place) for place, name in enumerate(contexts)}
+    return {
+        name: (
+            pd.DataFrame(own.to_numpy(), own[ids].to_numpy(), own.indexes["gene"]).dropna(axis=1),
+            own.indexes["sample"],
+        )
+        for name, own in blocks.items()
+    }
+
+
+def expression_of(fit: Fit) -> Tissues:
+    """One view's normalised expression, labelled like the fit's scores."""
+    if "expression" not in fit.groups.get(f"data.{fit.views[0]}", ()):
+        raise InputError("This fit does not hold its expression data, so its genes cannot be tested.")
+    return by_context(fit.prepared["expression"], "sample" if fit.model == "plier" else "individual")
+
+
+def choose_context(tissues: Tissues, context: str | None) -> pd.DataFrame:
+    if context is None and len(tissues) == 1:
+        context = next(iter(tissues))
+    if context not in tissues:
+        raise InputError(f"Choose the tissue whose genes are tested with --context: {examples(tissues, 20)}.")
+    return tissues[context][0]
 
 
 def network_genes(fit: Fit, component: str) -> pd.Index:
@@ -34,6 +63,22 @@ def check_chromosomes(of_variants: np.ndarray, genes: pd.DataFrame) -> None:
             f"The variants are on chromosomes {examples(named)}, and the genes on {examples(genes['chrom'].unique())}. "
             "Name them in the same way."
         )
+
+
+def check_genotypes(genotypes: Genotypes, genes: pd.DataFrame) -> None:
+    """Check the first variants, before any long work."""
+    for chunk in islice(genotypes.chunks(), 1):
+        check_chromosomes(chunk.variants["chrom"].to_numpy(), genes)
+
+
+def cis_window(genes: pd.DataFrame, chosen: int | None = None) -> int:
+    """The window that was `chosen`, or else 1 Mb, or less where that would span most of a chromosome, as in yeast."""
+    if chosen is None:
+        spacing = genes.groupby("chrom")["end"].max().sum() / len(genes)
+        return int(min(CIS_WINDOW, float(f"{CIS_GENES * spacing:.1g}")))
+    if chosen < 0:
+        raise InputError(f"cis_window must be at least 0, not {chosen}.")
+    return int(chosen)
 
 
 def relations(genes: pd.DataFrame, chrom: str, pos: int, window: int) -> np.ndarray:

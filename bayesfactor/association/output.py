@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayesfactor.errors import InputError
 from bayesfactor.io.writing import write_table
+from bayesfactor.messages import say
 
 # How each of our files in a result folder starts. Another file of the same name is the user's.
 OPENINGS = {
@@ -51,5 +52,15 @@ def beside(table: str | PathLike[str], name: str) -> Path:
     return Path(table).with_name(f"{Path(Path(table).name.removesuffix('.gz')).stem}.{name}")
 
 
-def write(table: pd.DataFrame, path: Path) -> None:
-    write_table(table, path, index=False)
+def target(out: str | PathLike[str] | None, name: str, overwrite: bool) -> Path | None:
+    """Claim `out`, or the file `name` in it if it is a folder."""
+    if out is None:
+        return None
+    return claim(Path(out) / name, overwrite, in_folder=True) if Path(out).is_dir() else claim(out, overwrite)
+
+
+def deliver(table: pd.DataFrame, path: Path | None) -> pd.DataFrame:
+    if path is not None:
+        write_table(table, path, index=False)
+        say(f"Wrote {path}.")
+    return table

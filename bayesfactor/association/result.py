@@ -204,7 +204,7 @@ class Scan:
         for table, target in zip(
             (self.associations, self.loci, self.summary().reset_index()), targets[1:], strict=True
         ):
-            output.write(table, target)
+            output.deliver(table, target)
 
     def __repr__(self) -> str:
         loci = self.loci.head(10)

@@ -1,6 +1,5 @@
 """Scan the genome for the variants behind each component."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -12,7 +11,7 @@ import xarray as xr
 
 from bayesfactor import __version__
 from bayesfactor.association import chunks, design, networks, result, stream, tally
-from bayesfactor.association.dosages import Filters, unit_ranks
+from bayesfactor.association.dosages import Filters
 from bayesfactor.association.kinship import read_kinship
 from bayesfactor.association.loci import find_loci
 from bayesfactor.association.planning import Planned, plan_scan
@@ -25,7 +24,6 @@ from bayesfactor.messages import recording, say
 from bayesfactor.results.fit import Fit
 
 KINSHIPS = ("auto", "genome", "none")
-Names = str | Iterable[str] | None
 
 
 def scan(
@@ -37,11 +35,11 @@ def scan(
     kinship: TableSource | None = "auto",
     test: str = "linear",
     normalize: str = "rank",
-    components: Names = None,
-    condition: Names = None,
-    only: Names | PathLike[str] = None,
+    components: design.Names = None,
+    condition: design.Names = None,
+    only: design.Names | PathLike[str] = None,
     genes: TableSource | None = None,
-    cis_window: int = networks.CIS_WINDOW,
+    cis_window: int | None = None,
     max_p: float | None = None,
     locus_p: float | None = None,
     min_maf: float = Filters.min_maf,
@@ -58,7 +56,7 @@ def scan(
     normalize    rank, or none to keep the phenotypes' own units
     components   scan only these; `condition` names components to adjust for
     only         variant ids, or a file with one on each line; all their tests are reported
-    genes        gene positions, to label each locus cis or trans by `cis_window` base pairs
+    genes        gene positions, to label each locus cis or trans by `cis_window` base pairs (1 Mb at most)
     max_p        report the tests up to this p-value; by default those with p <= 1e-4 or FDR <= 0.05
     locus_p      the p-value that makes a locus; by default Bonferroni's
     """
@@ -68,16 +66,16 @@ def scan(
         is_fit = isinstance(source, Fit) or design.fit_folder(source) is not None
         fit = design.as_fit(source) if is_fit and genes is not None else None
         positions = None if genes is None else read_gene_positions(genes)
-        if fit is not None and positions is not None:
-            positions = locate_genes(positions, networks.all_genes(fit))
+        if positions is not None:
+            networks.check_genotypes(opened, positions)
+            cis_window = networks.cis_window(positions, cis_window)
+            positions = positions if fit is None else locate_genes(positions, networks.all_genes(fit))
         named = isinstance(kinship, str) and kinship in KINSHIPS
         choice = kinship if named else read_kinship(kinship, opened.samples)
         scores = design.read_scores(fit or source, opened.samples)
         if scores.shape[1] == 0 and not is_fit:
             raise InputError("The phenotype table has no column of numbers. It needs samples in rows, ids first.")
         raw, phenotypes, known = _prepare(scores, opened, covariates, choice, components, condition, test, normalize)
-        if positions is not None:
-            networks.check_chromosomes(_first_chromosomes(opened), read_gene_positions(genes))
 
         planned = plan_scan(phenotypes, design.with_intercept(known), opened, choice, filters)
         max_p = 1.0 if max_p is None and listed else max_p
@@ -92,12 +90,12 @@ def scan(
         }
         if positions is not None:
             groups["genes"] = table_group(positions.reset_index())
-            loci = loci if fit is None else networks.label_loci(loci, fit, positions, cis_window)
+            loci = loci if fit is None else networks.label_loci(loci, fit, positions, cis_window or 0)
         groups["loci"] = table_group(loci.drop(columns="column"))
     settings = {
         **{"genotypes": Path(opened.name).name, "kinship": kinship if named else "supplied", "test": test},
         **{"normalize": normalize, "condition": design.as_list(condition), "only": len(listed), "max_p": max_p},
-        **{"locus_p": locus_p, "cis_window": int(cis_window), **asdict(filters)},
+        **{"locus_p": locus_p, "cis_window": cis_window, **asdict(filters)},
     }
     found = Scan(
         groups, {"settings": settings, "variants": int(totals.verdicts[-1]), "notes": notes, "version": __version__}
@@ -121,7 +119,6 @@ def scan_to(source: Any, genotypes: GenotypeSource, out: str | None, overwrite: 
         found.save(path, overwrite=overwrite)
     else:
         found.write(targets)
-    say(f"Wrote {', '.join(map(str, targets[1:]))}.")
     return None
 
 
@@ -156,19 +153,13 @@ def _read_list(only: Any) -> list[str]:
     return listed
 
 
-def _first_chromosomes(genotypes: Genotypes) -> np.ndarray:
-    return np.concatenate(
-        [chunk.variants["chrom"].to_numpy() for chunk, _ in zip(genotypes.chunks(), range(1), strict=False)] or [[]]
-    )
-
-
 def _prepare(
     scores: pd.DataFrame,
     genotypes: Genotypes,
     covariates: TableSource | None,
     kinship: Any,
-    components: Names,
-    condition: Names,
+    components: design.Names,
+    condition: design.Names,
     test: str,
     normalize: str,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
@@ -192,10 +183,8 @@ def _prepare(
     individuals = genotypes.samples[genotypes.samples.isin(individuals)]  # the file's order is the fastest to read
 
     def transform(table: pd.DataFrame) -> pd.DataFrame:
-        if test == "spearman" and table.size:
-            return pd.DataFrame(unit_ranks(table.to_numpy().T).T, table.index, table.columns, float).where(
-                table.notna()
-            )
+        if test == "spearman":
+            return design.ranked(table)
         return design.rank_normalise(table) if normalize == "rank" else table
 
     known = design.encode(known.loc[individuals].join(transform(given.loc[individuals]), rsuffix=" (component)"))

@@ -1,12 +1,13 @@
 """Where genes lie, and which genes are alike."""
 
 from collections.abc import Iterable
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesfactor.errors import InputError, examples
+from bayesfactor.io.files import lines, suffix
 from bayesfactor.io.tables import TableSource, read_table
 from bayesfactor.messages import say
 
@@ -17,7 +18,7 @@ SYMBOL_NAMES = ("symbol", "gene_name", "gene name", "name", "hgnc_symbol", "exte
 GENE_VERSION = r"^(ENS[A-Z]*\d+)\.\d+$"
 
 
-def find_column(table: pd.DataFrame, names: Iterable[str]) -> pd.Series | None:
+def first_column(table: pd.DataFrame, names: Iterable[str]) -> pd.Series | None:
     """The first of `names` that the table has, in any case."""
     present = {str(column).lower().lstrip("#"): column for column in table.columns}
     return next((table[present[name]] for name in names if name in present), None)
@@ -30,21 +31,21 @@ def whole_numbers(column: pd.Series) -> pd.Series:
     return numbers.astype(np.int64)
 
 
-def chromosome_key(chromosomes: Iterable[object]) -> np.ndarray:
+def chromosome_key(chromosomes: Any) -> np.ndarray:
     """Names in a form that can be compared across files: chr1, 01 and 1 are all 1."""
-    codes, names = pd.factorize(np.array(list(chromosomes), object), use_na_sentinel=False)
+    codes, names = pd.factorize(np.asarray(chromosomes, object), use_na_sentinel=False)
     keys = [str(name).upper().removeprefix("CHR").lstrip("0") or "0" for name in names]
     return np.array([{"MT": "M"}.get(key, key) for key in keys], object)[codes]
 
 
 def read_gene_positions(source: TableSource) -> pd.DataFrame:
     """Each gene's `chrom`, `start`, `end` (from 1, inclusive) and `symbol`, from a table, BED, GTF or GFF3."""
-    kinds = [] if isinstance(source, pd.DataFrame) else [suffix.lower() for suffix in Path(source).suffixes[-2:]]
-    if {".gtf", ".gff", ".gff3"}.intersection(kinds):
+    kind = "" if isinstance(source, pd.DataFrame) else suffix(source)
+    if kind in (".gtf", ".gff", ".gff3"):
         table = _from_gtf(source)
     else:
-        table = _from_bed(source) if ".bed" in kinds else read_table(source)
-    chrom, start, end, symbol = (find_column(table, n) for n in (CHROM_NAMES, START_NAMES, END_NAMES, SYMBOL_NAMES))
+        table = _from_bed(source) if kind == ".bed" else read_table(source)
+    chrom, start, end, symbol = (first_column(table, n) for n in (CHROM_NAMES, START_NAMES, END_NAMES, SYMBOL_NAMES))
     if chrom is None or start is None:
         raise InputError(
             f"Gene positions need ids, then chrom, start and end. The table has {examples(table.columns)}."
@@ -61,26 +62,21 @@ def read_gene_positions(source: TableSource) -> pd.DataFrame:
     return genes.groupby(level=0, sort=False).agg(rules).rename_axis("gene")
 
 
-def _read_fields(path: TableSource, count: int) -> pd.DataFrame:
-    """The first fields of each line of a headerless format. Comment and track lines are shorter, and drop out."""
-    try:
-        # The header is `names`, so that a first line with fewer fields does not set the width.
-        lines = pd.read_csv(path, sep="\0", names=["line"], dtype=object, quoting=3, na_filter=False)["line"]
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
-    rows = (line.split("\t", count)[:count] for line in lines if not line.startswith("#"))
+def _read_fields(path: Any, count: int) -> pd.DataFrame:
+    """The first fields of each line of a headerless format. Track lines are shorter, and drop out."""
+    rows = (line.rstrip("\r\n").split("\t", count)[:count] for line in lines(path) if not line.startswith("#"))
     fields = pd.DataFrame([row for row in rows if len(row) == count])
     if fields.empty:
         raise InputError(f"{path} has no line of {count} tab-separated fields.")
     return fields
 
 
-def _from_bed(path: TableSource) -> pd.DataFrame:
+def _from_bed(path: Any) -> pd.DataFrame:
     fields = _read_fields(path, 4).set_index(3)
     return pd.DataFrame({"chrom": fields[0], "start": whole_numbers(fields[1]) + 1, "end": fields[2]})
 
 
-def _from_gtf(path: TableSource) -> pd.DataFrame:
+def _from_gtf(path: Any) -> pd.DataFrame:
     fields = _read_fields(path, 9)
     is_gene = fields[2].str.endswith("gene")
     fields = fields[is_gene] if is_gene.any() else fields
@@ -93,14 +89,21 @@ def _from_gtf(path: TableSource) -> pd.DataFrame:
     return pd.DataFrame({**columns, "gene": attribute("gene_id", "ID")}).dropna(subset="gene").set_index("gene")
 
 
-def locate_genes(positions: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
-    """The rows of `positions` for those `genes` that it has: by id, by Ensembl id less its version, or by symbol."""
+def gene_rows(positions: pd.DataFrame, genes: pd.Index) -> np.ndarray:
+    """Each gene's row of `positions`, or -1: by id, by Ensembl id less its version, or by an unambiguous symbol."""
+    genes = genes.astype(object)
     rows = np.full(len(genes), -1)
     plain = genes.str.replace(GENE_VERSION, r"\1", regex=True)
     unversioned = positions.index.str.replace(GENE_VERSION, r"\1", regex=True)
     for keys, wanted in ((positions.index, genes), (unversioned, plain), (pd.Index(positions["symbol"]), genes)):
         single = np.flatnonzero(~keys.duplicated(keep=False))
         rows = np.where(rows < 0, np.append(single, -1)[keys[single].get_indexer(wanted)], rows)
+    return rows
+
+
+def locate_genes(positions: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
+    """The positions of those `genes` that have one, under the same ids."""
+    rows = gene_rows(positions, genes)
     if len(genes) and (rows < 0).all():
         raise InputError(f"The fit has genes such as {examples(genes)}, and the positions {examples(positions.index)}.")
     if (rows < 0).any():
@@ -116,7 +119,7 @@ def read_gene_pairs(source: TableSource) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         table = source if source.shape[1] > 1 else source.reset_index()
         pairs = table.iloc[:, :2].dropna().astype(str).to_numpy()
-    elif ".csv" in Path(source).suffixes:
+    elif suffix(source) in (".csv", ".xlsx", ".parquet"):
         return read_gene_pairs(read_table(source).reset_index())
     else:
         pairs = _read_fields(source, 2).to_numpy()

@@ -32,7 +32,7 @@ def read_sample_rows(path: Path) -> list[list[str]]:
     return [line.split() for line in lines if line.strip() and not line.startswith("##")]
 
 
-class _Plink(Genotypes):
+class PlinkSet(Genotypes):
     def __init__(self, path: Path, sample_path: Path) -> None:
         self.path, (self.families, samples) = path, read_plink_ids(sample_path)
         self.within_family = samples
@@ -52,7 +52,7 @@ def read_plink_ids(path: Path) -> tuple[list[str], list[str]]:
     return [row[0] for row in rows], [row[1] for row in rows]
 
 
-class Bed(_Plink):
+class Bed(PlinkSet):
     """The effect allele is the first allele of the .bim file, as in PLINK 1 and GEMMA."""
 
     def __init__(self, path: Path) -> None:
@@ -82,7 +82,7 @@ class Bed(_Plink):
                 yield table.rename(columns=BIM_COLUMNS)[LABELS].copy(), partial(decode, table.index[0])
 
 
-class Pgen(_Plink):
+class Pgen(PlinkSet):
     """The effect allele is ALT."""
 
     def __init__(self, path: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesfactor.errors import InputError, examples
-from bayesfactor.io.annotations import CHROM_NAMES, find_column, whole_numbers
+from bayesfactor.io.annotations import CHROM_NAMES, first_column, whole_numbers
 from bayesfactor.io.genotypes.base import UNKNOWN, Block, Calls, Genotypes
 from bayesfactor.io.tables import TableSource, read_matrix, read_table
 from bayesfactor.messages import say
@@ -45,7 +45,7 @@ class Table(Genotypes):
 
 def _positions(source: TableSource, ids: pd.Index) -> dict[str, np.ndarray]:
     table = read_table(source)
-    chrom, pos = find_column(table, CHROM_NAMES), find_column(table, ("pos", "position", "bp", "start"))
+    chrom, pos = first_column(table, CHROM_NAMES), first_column(table, ("pos", "position", "bp", "start"))
     if chrom is None or pos is None:
         raise InputError(f"The variants table needs ids, then columns chrom and pos. It has {examples(table.columns)}.")
     if table.index.has_duplicates:
@@ -57,8 +57,8 @@ def _positions(source: TableSource, ids: pd.Index) -> dict[str, np.ndarray]:
         say(f"{len(absent):,} variants have no position: {examples(absent)}.")
     columns = {"chrom": (chrom.dropna().astype(str), UNKNOWN), "pos": (whole_numbers(pos.dropna()), -1)}
     effect, other = (
-        find_column(table, ("effect_allele", "alt", "a1")),
-        find_column(table, ("other_allele", "ref", "a2")),
+        first_column(table, ("effect_allele", "alt", "a1")),
+        first_column(table, ("other_allele", "ref", "a2")),
     )
     if effect is not None and other is not None:
         columns |= {
