@@ -81,7 +81,7 @@ def from_xarray(source: xr.DataArray | xr.Dataset) -> tuple[Matrix, str | None, 
 
     if len(dimensions) == 2:
         in_rows = ("genes" if genes[0] == dimensions[0] else "samples") if genes else None
-        return Matrix("The DataArray", _numeric(source), *map(axis, dimensions), in_rows), None, []
+        return Matrix("The DataArray", _numeric(source), axis(dimensions[0]), axis(dimensions[1]), in_rows), None, []
     person = min(people, key=lambda name: plain(name).startswith("cell"))
     contexts = [name for name in dimensions if name not in (genes[0], person)]
     values = _numeric(source.transpose(*contexts, person, genes[0])).reshape(-1, source.sizes[genes[0]])

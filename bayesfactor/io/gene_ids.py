@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from bayesfactor.io.numbers import ABSENT
 from bayesfactor.io.records import FIELD, read_records
 from bayesfactor.messages import say
 
-GeneMap = FilePath | Mapping[str, str] | pd.Series | pd.DataFrame
+GeneMap: TypeAlias = FilePath | Mapping[str, str] | pd.Series | pd.DataFrame
 
 VERSION = re.compile(r"^(ENS[A-Z]*\d{6,})\.\d+(?:_\d+)?(?=$|_PAR_Y$)")
 GTF_ATTRIBUTES = [re.compile(rf'\b{name}[ =]"?([^";\n]+)') for name in ("gene_id", "(?:gene_name|Name)")]
@@ -120,7 +121,7 @@ def _map_table(gene_map: GeneMap) -> pd.DataFrame:
         if not rows:
             raise InputError(f"{name_of(gene_map)} has no records with both a gene_id and a gene_name.")
     else:
-        rows = (text.split(FIELD) for _, text in read_records(gene_map)[0])  # type: ignore[arg-type]
+        rows = (text.split(FIELD) for _, text in read_records(gene_map)[0])
     cells = [["" if pd.isna(cell) else clean(str(cell)) for cell in row] for row in rows]
     width = max(map(len, cells), default=0)
     return pd.DataFrame([row + [""] * (width - len(row)) for row in cells], dtype=object)

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from os import PathLike
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,10 @@ from bayesfactor.io.records import FIELD, Record
 from bayesfactor.io.threads import in_threads
 from bayesfactor.messages import say
 
-TableSource = FilePath | pd.DataFrame
+TableSource: TypeAlias = FilePath | pd.DataFrame
 
 CHUNK_CHARACTERS = 1_000_000
+INSPECTED_COLUMNS = 100
 INSPECTED_ROWS = 200
 TOTALS = ("total", "totals", "grandtotal", "sum")
 # These describe a gene even where they hold numbers. featureCounts, BED and GCT files use them.
@@ -69,7 +70,7 @@ def load_matrix(source: TableSource, *, unlabelled: bool = False) -> Matrix:
     if (table := in_memory(source)) is not None:
         matrix = _from_frame(table, name_of(source))
     else:
-        matrix = _from_text(find_table(source), unlabelled)  # type: ignore[arg-type]
+        matrix = _from_text(find_table(source), unlabelled)
     if 0 in matrix.values.shape:
         raise InputError(f"{matrix.source} has no {'columns of numbers' if len(matrix.rows) else 'rows'}.")
     if plain(matrix.rows.index[-1]) in TOTALS and len(matrix.rows) > 1:
@@ -147,36 +148,39 @@ def _from_frame(table: pd.DataFrame, source: str) -> Matrix:
 
 
 def checked(matrix: Matrix) -> Matrix:
-    if (infinite := np.isinf(matrix.values)).any():
-        row, column = np.argwhere(infinite)[0]
-        raise not_a_number(
-            matrix.values[row, column], matrix.source, matrix.rows.index[row], matrix.columns.index[column]
-        )
+    values = matrix.values
+    if np.isinf([np.fmin.reduce(values, None, initial=0), np.fmax.reduce(values, None, initial=0)]).any():
+        row, column = np.argwhere(np.isinf(values))[0]
+        raise not_a_number(values[row, column], matrix.source, matrix.rows.index[row], matrix.columns.index[column])
     return matrix
 
 
 def _from_text(layout: Layout, unlabelled: bool) -> Matrix:
     head = list(zip(*layout.head, strict=True))
     if layout.header is None and unlabelled and not _is_text(head[0]):
-        names, labels, in_rows = list(numbered("gene", layout.width).index), [], "samples"
-        unused: list[int] = []
-    else:
-        named, names = named_columns(layout), layout.header or []
-        labels, in_rows = _label_columns(names, [own for own in named if _is_text(head[own])], head[0], layout.source)
-        unused = sorted(set(range(layout.width)) - set(named))
-    measured = sorted(set(range(layout.width)) - {*labels, *unused})
-    if not measured:
+        columns = numbered("gene", layout.width)
+        _, values = _read_rows(layout, [], list(range(layout.width)), list(columns.index))
+        return Matrix(layout.source, values, numbered("individual", len(values)), columns, "samples")
+    named, names = named_columns(layout), layout.header or []
+    labels, in_rows = _label_columns(names, [own for own in named if _is_text(head[own])], head[0], layout.source)
+    if not (measured := sorted(set(named) - set(labels))):
         raise InputError(f"{layout.source} has no columns of numbers. Its header is {examples(names)}.")
-    decimal = decimal_mark((cell for own in measured[:100] for cell in head[own]), layout.separator, layout.source)
-    parser = _Parser(layout, labels, unused, [names[own] for own in measured], decimal)
-    parts = list(in_threads(parser.parse, _chunks(layout.records)))
-    values = np.concatenate([numbers for _, numbers in parts])
-    if labels:
-        cells = pd.DataFrame(
-            [row for own, _ in parts for row in own], columns=[names[own] for own in labels], dtype=object
-        )
-    rows = _labels(cells, layout.source) if labels else numbered("individual", len(values))
-    return Matrix(layout.source, values, rows, pd.DataFrame(index=as_ids(parser.columns)), in_rows)
+    cells, values = _read_rows(layout, labels, measured, names)
+    rows = _labels(pd.DataFrame(cells, columns=[names[own] for own in labels], dtype=object), layout.source)
+    return Matrix(layout.source, values, rows, pd.DataFrame(index=as_ids(names[own] for own in measured)), in_rows)
+
+
+def _read_rows(layout: Layout, labels: list[int], measured: list[int], names: list[str]) -> tuple[list, np.ndarray]:
+    """The text in the columns `labels`, and the numbers in the columns `measured`."""
+    inspected = (row[own] for row in layout.head for own in measured[:INSPECTED_COLUMNS])
+    decimal = decimal_mark(inspected, layout.separator, layout.source)
+    apart = sorted(set(range(layout.width)) - set(measured), reverse=True)
+    parser = _Parser(layout, labels, apart, [names[own] for own in measured], decimal)
+    cells, numbers = [], bytearray()  # it grows in place, where joining arrays would need the memory twice
+    for own, block in in_threads(parser.parse, _chunks(layout.records)):
+        cells += own
+        numbers += block.data
+    return cells, np.frombuffer(numbers, np.float32).reshape(len(cells), -1)
 
 
 def _chunks(records: Iterator[Record]) -> Iterator[list[Record]]:
@@ -193,22 +197,21 @@ def _chunks(records: Iterator[Record]) -> Iterator[list[Record]]:
 class _Parser(NamedTuple):
     layout: Layout
     labels: list[int]
-    unused: list[int]
+    apart: list[int]  # the columns that hold no numbers, from the last
     columns: list[str]
     decimal: str
 
     def parse(self, chunk: list[Record]) -> tuple[list[list[str]], np.ndarray]:
         """The labels and the numbers of some rows."""
-        apart = sorted([*self.labels, *self.unused], reverse=True)
         labels, numbers = [], []
         for number, text in chunk:
             if text.count(FIELD) != self.layout.width - 1:
                 text = FIELD.join(self.layout.cells((number, text)))
-            cells = text.split(FIELD, apart[0] + 1 if apart else 0)
+            cells = text.split(FIELD, self.apart[0] + 1 if self.apart else 0)
             labels.append([clean(cells[own]) for own in self.labels])
             if self.labels and not labels[-1][0]:
                 raise InputError(f"Line {number} of {self.layout.source} has no id. Give it one, or remove the line.")
-            for own in apart:
+            for own in self.apart:
                 del cells[own]
             numbers += cells
         text = FIELD.join(numbers) + FIELD

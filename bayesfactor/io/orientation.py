@@ -31,6 +31,8 @@ def _verdict(for_genes: float, for_samples: float) -> str | None:
 
 
 def _by_ids(matrix: Matrix, genes: set[str], samples: set[str]) -> str | None:
+    if not genes and not samples:
+        return None
     rows, columns = matrix.rows.index, matrix.columns.index
     # Shares, because numbered samples can match a few numbered genes by chance.
     gene_share, sample_share = (

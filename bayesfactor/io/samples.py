@@ -49,7 +49,7 @@ def ordered_levels(labels: np.ndarray) -> pd.Index:
 
 def context_labels(data: xr.DataArray | xr.Dataset) -> np.ndarray:
     """Each sample's context: "liver", or "liver / 2" with two axes."""
-    axes = [data[name].to_numpy() for name in context_axes(data)] or [[WHOLE] * data.sizes["sample"]]
+    axes = [data[name].to_numpy() for name in context_axes(data)] or [np.full(data.sizes["sample"], WHOLE)]
     return text([" / ".join(levels) for levels in zip(*axes, strict=True)])
 
 

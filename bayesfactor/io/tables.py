@@ -32,7 +32,7 @@ def read_matrix(source: TableSource) -> pd.DataFrame:
     matrix = load_matrix(source)
     refuse_repeats(matrix.rows.index, "row ids", matrix.source)
     refuse_repeats(matrix.columns.index, "column names", matrix.source)
-    return pd.DataFrame(matrix.values, matrix.rows.index, matrix.columns.index, copy=matrix.values.base is not None)
+    return pd.DataFrame(matrix.values, matrix.rows.index, matrix.columns.index, copy=isinstance(source, pd.DataFrame))
 
 
 def read_variables(source: TableSource, *, known_samples: Iterable[str] = ()) -> pd.DataFrame:
@@ -65,7 +65,7 @@ def _load(source: TableSource) -> tuple[pd.DataFrame, str]:
         if not isinstance(source, pd.DataFrame) and isinstance(table.index, pd.RangeIndex) and not table.index.name:
             table = table.set_index(table.columns[0])
         return table.set_axis(as_ids(table.index, table.index.name)), ""
-    layout = find_table(source)  # type: ignore[arg-type]
+    layout = find_table(source)
     named, header = named_columns(layout), layout.header or []
     rows = []
     for record in layout.records:

@@ -7,6 +7,9 @@ TAIL = 3  # unlogged expression reaches many times its own mean
 LARGEST_DOSAGE = 2
 FEWEST_GENES = 10  # fewer cannot tell a library's size from its biology
 LARGEST_VOTE = 5
+LOW_COUNT = 10
+UNEVEN = 0.2  # the standard deviation of log totals; TPM has none
+FEWEST_SAMPLES = 10
 
 
 def looks_like_counts(block: np.ndarray) -> bool:
@@ -34,6 +37,15 @@ def size_factors(block: np.ndarray, profile: np.ndarray) -> np.ndarray:
     rough = votes.sum(1) / expected
     sizes = np.minimum(votes, LARGEST_VOTE * (rough[:, None] + weight)).sum(1) / expected
     return np.where(sizes > 0, sizes, 1).astype(np.float32)
+
+
+def follows_depth(profile: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """The genes whose trend with the log size factor must be regressed out, given the samples' total counts.
+
+    Dividing a zero by a size factor leaves a zero, so low counts still tell deep libraries from shallow ones.
+    """
+    uneven = len(totals) >= FEWEST_SAMPLES and np.log1p(totals).std() > UNEVEN
+    return (profile < LOW_COUNT) & uneven & (np.count_nonzero(profile > 0) >= FEWEST_GENES)
 
 
 def log_counts(block: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -99,17 +99,17 @@ def _fill(
         reference = quantiles.reference_of(stored["knots"][shared], stored["knot_level"])
 
     def work(part: slice) -> None:
-        block = read(rows[part])
+        block, sizes = read(rows[part]), np.ones(1, np.float32)
         if stored["is_counts"]:
             if (block < 0).any():
                 raise InputError("The fit was made from counts or TPM, but some new values are negative.")
-            block = counts.log_counts(block, counts.size_factors(block, stored["profile"]))
+            block = counts.log_counts(block, sizes := counts.size_factors(block, stored["profile"]))
         if len(reference):
             matched = quantiles.match_distribution(block, reference, keep_zeros=bool(stored["is_counts"]))
             block = np.where(stored["matched"], matched, block)
         if "knots" in stored:
             block = quantiles.place(block, stored["knots"], stored["knot_level"])
-        block -= stored["centre"]
+        block -= stored["centre"] + np.log(sizes)[:, None] * stored.get("depth_slope", 0)
         if design.size:
             block -= np.nan_to_num(design[rows[part]] - stored["term_mean"]) @ stored["coefficient"].T
         values[rows[part]] = block

@@ -6,6 +6,7 @@ Beside `expression`, a prepared dataset holds, for each context:
     typical, variation          each gene's mean and standard deviation on the log scale, before normalising
     reference, matched          quantile only: the samples' common distribution, and the genes that took it
     knots, knot_level           quantile only: some quantiles of each gene
+    depth_slope                 counts only: a low-count gene's trend with the log size factor
     centre, spread              what was subtracted from a gene, NaN where the context lacks it, and what divided it
     coefficient, term_mean      covariates only: the regression on each `term`
 
@@ -119,9 +120,25 @@ class _Context:
     ) -> None:
         self.source, self.samples, self.genes, self.profile, self.is_counts = source, samples, genes, profile, is_counts
         self.by_sample, self.by_gene = blocks(len(samples), len(genes)), blocks(len(genes), len(samples))
+        self.sizes, self.shallow = np.ones(len(samples), np.float32), np.zeros(len(genes), bool)
         if is_counts:
-            sizes = in_threads(lambda part: counts.size_factors(self._read(part, slice(None)), profile), self.by_sample)
-            self.sizes = np.concatenate(list(sizes))
+            self.sizes, totals = np.hstack(list(in_threads(self._depths, self.by_sample)))
+            self.shallow = counts.follows_depth(profile, totals)
+
+    def _depths(self, samples: slice) -> np.ndarray:
+        block = self._read(samples, slice(None))
+        return np.stack([counts.size_factors(block, self.profile), np.nansum(block, 1)])
+
+    def _remove_depth(self, genes: np.ndarray, shallow: np.ndarray) -> np.ndarray:
+        """Subtract the `shallow` genes' trend with depth in place, and return every gene's slope."""
+        depth, slopes = np.log(self.sizes), np.zeros(len(genes), np.float32)
+        if shallow.any():
+            design = (depth - depth.mean())[:, None].astype(float)
+            slopes[shallow] = regress_out(genes[shallow], Regression(np.zeros(1), design, np.linalg.pinv(design)))[2][
+                :, 0
+            ]
+            genes -= slopes[:, None] * depth
+        return slopes
 
     def _read(self, samples: slice, genes: slice) -> np.ndarray:
         columns = self.genes[genes]
@@ -135,7 +152,7 @@ class _Context:
 
     def _match_samples(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Write the quantile-normalised samples into `values`, and return their common distribution."""
-        length = np.count_nonzero(~np.isnan(self.profile))
+        length = int(np.count_nonzero(~np.isnan(self.profile)))
         if length < quantiles.FEWEST_GENES:
             return np.empty(0, np.float32)
         sums = in_threads(lambda part: quantiles.sum_of_sorted(self._logged(part), length), self.by_sample)
@@ -164,6 +181,7 @@ class _Context:
                     genes = np.where(own["matched"][:, None], matched, genes)
                 own["knots"] = quantiles.knots_of(genes, levels)
                 genes = normal_scores(genes)
+            own["depth_slope"] = self._remove_depth(genes, self.shallow[part])
             residuals, centre, own["coefficient"] = regress_out(genes, model)
             own["squares"] = np.einsum("gs,gs->g", residuals, residuals, dtype=float)
             residuals[absent] = centre[absent] = np.nan
@@ -211,6 +229,8 @@ def _account(table: dict[str, np.ndarray], sizes: np.ndarray, names: pd.Index, c
             f"The values{where(logged)} are counts or TPM, so they were put on a log2 scale{corrected}. "
             "--scale log leaves them as they are."
         )
+    if shallow := np.count_nonzero(table["depth_slope"].any(0)):
+        say(f"{shallow:,} genes have low counts, so their remaining trend with library size was regressed out.")
     present = ~np.isnan(table["centre"])
     if not present.all():
         say(

@@ -78,6 +78,23 @@ def test_depth_does_not_drive_counts(normalize):
     assert np.mean(np.corrcoef(np.log(depth), result.T)[0, 1:] ** 2) < 0.05
 
 
+@pytest.mark.parametrize("normalize", METHODS)
+@pytest.mark.parametrize("level", [-1.5, 1])
+def test_depth_is_no_principal_component_of_low_counts(normalize, level):
+    values, depth = counts(100, level=level)
+    result = prepare(labelled(values), normalize=normalize)["expression"].values
+    components = np.linalg.svd(result, full_matrices=False)[0][:, :3]
+    assert np.abs(np.corrcoef(np.log(depth), components.T)[0, 1:]).max() < 0.6
+
+
+def test_tpm_keeps_what_follows_its_composition():
+    values = counts()[0]
+    values[::2, :3] *= 300
+    prepared = prepare(labelled(1e3 * values / values.sum(1, keepdims=True)), normalize="none")
+    assert prepared["is_counts"].all()
+    assert not prepared["depth_slope"].any()
+
+
 def test_scales_are_told_apart():
     values, rng = counts()[0], np.random.default_rng(0)
     assert all(map(looks_like_counts, [values, 1e6 * values / values.sum(1, keepdims=True), counts(level=-2)[0]]))
