@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import fields
 from typing import Any
 
-from bayesfactor.cli import options
+from bayesfactor.cli import options, reading, table_output
 from bayesfactor.diagnostics.settings import CheckSettings
 
 
@@ -23,6 +23,21 @@ def register(commands: Any) -> None:
     options.add_scheduler(parser)
     options.add_overwrite(parser)
 
+    parser = options.add_command(commands, "retest", "test a scan's loci again over draws and runs", _retest)
+    parser.add_argument("folder", metavar="DIR", help="a result folder with a scan, and if possible a check")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="seed of the variational draws")
+    table_output.add_options(parser)
+
+    parser = options.add_command(commands, "held-out", "compare fits by their error on unseen samples", _held_out)
+    parser.add_argument("folders", nargs="+", metavar="DIR", help="result folders")
+    parser.add_argument(
+        "--test", nargs="+", metavar="[NAME=]FILE", help="new samples (default: fit again without a fifth of the old)"
+    )
+    parser.add_argument("--covariates", metavar="TABLE", help="the new samples' values of the fits' covariates")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="seed of what is held out")
+    table_output.add_options(parser)
+    reading.add_reading_options(parser)
+
 
 def _check(arguments: Namespace) -> None:
     from bayesfactor import check
@@ -31,3 +46,22 @@ def _check(arguments: Namespace) -> None:
     result = check(arguments.folder, out=arguments.folder, **{name: getattr(arguments, name) for name in names})
     if not arguments.quiet:
         print(result)
+
+
+def _retest(arguments: Namespace) -> None:
+    from bayesfactor.diagnostics import retest
+
+    table_output.claim(arguments)
+    table_output.write(retest(arguments.folder, seed=arguments.seed), arguments)
+
+
+def _held_out(arguments: Namespace) -> None:
+    import pandas as pd
+
+    from bayesfactor.diagnostics import held_out_error
+
+    table_output.claim(arguments)
+    data = reading.expression_source(arguments.test) if arguments.test else None
+    shared = {"covariates": arguments.covariates, "reading": reading.reading_options(arguments), "seed": arguments.seed}
+    errors = {folder: held_out_error(folder, data, **shared) for folder in arguments.folders}
+    table_output.write(pd.concat(errors, names=["fit"]), arguments)

@@ -32,10 +32,9 @@ def dispersed_start(posterior: Posterior, scope: Scope, rng: np.random.Generator
     for own, genes in zip(fitted.views, scope.genes.values(), strict=True):
         contexts = tuple(axis.mean + CONTEXT_NOISE * noise(*axis.mean.shape) for axis in own.contexts)
         outside = np.delete(own.loadings.square, genes, axis=1).sum(1)
+        loadings = (own.loadings.slab_mean * (rng.random(own.loadings.pip.shape) < own.loadings.pip))[:, genes]
         rho = np.clip(own.rho, 1e-6, 0.99)
-        views.append(
-            ViewDraw(own.loadings.mean[:, genes], contexts, own.slab.mean, rho, own.noise.mean[:, genes], outside)
-        )
+        views.append(ViewDraw(loadings, contexts, own.slab.mean, rho, own.noise.mean[:, genes], outside))
     mixing = np.eye(count) + SCORE_MIXING * noise(count, count) / np.sqrt(count)
     scores = mixing @ fitted.scores.mean + SCORE_NOISE * noise(*fitted.scores.mean.shape)
     return jax.tree.map(np.float32, Draw(scores, tuple(views)))

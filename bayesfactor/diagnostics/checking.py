@@ -5,10 +5,12 @@ from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
+from bayesfactor.diagnostics.bootstrap import bootstrap
 from bayesfactor.diagnostics.predictive import predictive_check
 from bayesfactor.diagnostics.result import Check, as_fit, claim
 from bayesfactor.diagnostics.sampling import sample
 from bayesfactor.diagnostics.settings import CheckSettings
+from bayesfactor.errors import InputError
 from bayesfactor.messages import recording, say
 
 
@@ -37,10 +39,15 @@ def check(
     out         a folder for check.nc and check.tsv, normally the fit's
     """
     settings, fit = CheckSettings(chains, draws, sweeps, refits, seed), as_fit(fit)
+    if fit.model != "sda" and components is not None:
+        raise InputError("A PLIER check covers every latent variable, so leave out --components.")
     if out is not None:
         claim(out, overwrite)
     with recording() as notes:
-        tables, groups = sample(fit, components, settings)
+        if fit.model == "sda":
+            tables, groups = sample(fit, components, settings)
+        else:
+            tables, groups = bootstrap(fit, settings, scheduler)
         tables |= predictive_check(fit, seed=seed)._asdict()
     metadata = {"model": fit.model, "views": fit.views, "settings": asdict(settings), "notes": notes}
     result = Check(tables, metadata, lambda: groups, lambda: fit)

@@ -108,5 +108,7 @@ def verdicts(fit: SdaFit, draws: dict[str, xr.Dataset], mixing: pd.DataFrame, pi
         shift, table[name] = _distances(pairs)
         table["shift"] = np.fmax(table["shift"], shift.reindex(table.index))
     table["verdict"], table["reason"] = zip(*(judge(row) for _, row in table.iterrows()), strict=True)
+    if held := len(fit.components) - len(table):
+        table["reason"] += f" This takes the other {held} components as given."
     rest = {"verdict": NOT_SAMPLED, "reason": "Held at the fit. Name it in --components to sample it."}
     return table[COLUMNS].reindex(fit.components).fillna(rest | {"leaving": "", "joining": ""})

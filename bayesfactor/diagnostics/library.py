@@ -2,6 +2,9 @@
 
 import warnings
 from types import ModuleType
+from typing import Any
+
+import xarray as xr
 
 
 def arviz() -> ModuleType:
@@ -11,3 +14,9 @@ def arviz() -> ModuleType:
         import arviz
 
     return arviz
+
+
+def container(groups: dict[str, xr.Dataset]) -> Any:
+    """An `InferenceData` for ArviZ 0.x, and a `DataTree` for 1.x."""
+    az = arviz()
+    return az.InferenceData(**groups) if az.__version__.startswith("0.") else xr.DataTree.from_dict(groups)

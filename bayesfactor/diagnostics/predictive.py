@@ -88,7 +88,7 @@ def _compare(found: residuals.Residuals, rng: np.random.Generator) -> Predictive
 def predictive_check(fit: Any, *, seed: int = 0) -> Predictive:
     """The distribution of each view's residuals, and the correlation between genes that is left in them."""
     fit, rng = as_fit(fit), np.random.default_rng(seed)
-    find = residuals.of_sda
+    find: Any = residuals.of_sda if fit.model == "sda" else residuals.of_plier
     views = [_compare(find(fit.view(name), rng), rng) for name in fit.views]
     if len(views) > 1:
         for name, own in zip(fit.views, views, strict=True):

@@ -6,7 +6,7 @@ from functools import cached_property
 from html import escape
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,11 +24,21 @@ NOT_SAMPLED = "not sampled"
 SIDE = 0.5  # a gene is in a network when its PIP is above this
 
 
-def as_fit(source: Any) -> Any:
+class Findings(NamedTuple):
+    tables: dict[str, pd.DataFrame]
+    draws: dict[str, xr.Dataset]
+
+
+def as_fit(source: Any, *, with_data: bool = True) -> Any:
     """A fit, from itself or its result folder."""
     if not isinstance(source, Fit | str | PathLike):
         raise InputError(f"Give a fit or its result folder, not a {type(source).__name__}.")
-    return source if isinstance(source, Fit) else load(source)
+    fit = source if isinstance(source, Fit) else load(source)
+    if fit.metadata.get("imported"):
+        raise InputError("This fit was imported without its data, and a check needs them.")
+    if with_data and "expression" not in fit.groups[f"data.{fit.views[0]}"]:
+        raise InputError("This fit streamed its data and did not keep them. To check it, fit with --no-stream.")
+    return fit
 
 
 def claim(path: str | PathLike[str], overwrite: bool) -> Path:

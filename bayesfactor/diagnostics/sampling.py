@@ -1,13 +1,13 @@
 """The MCMC check of an SDA fit."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from bayesfactor.diagnostics import alignment, chains, comparison, scope
 from bayesfactor.diagnostics.mixing import mixing
+from bayesfactor.diagnostics.result import Findings
 from bayesfactor.diagnostics.settings import CheckSettings
 from bayesfactor.fitting.memory import ensure_fits
 from bayesfactor.messages import say
@@ -20,12 +20,7 @@ ROUND_OPERATIONS = 3e11  # components x values x sweeps: by default no further r
 MOST_SWEEPS = 36
 
 
-class Findings(NamedTuple):
-    tables: dict[str, pd.DataFrame]
-    draws: dict[str, xr.Dataset]
-
-
-def sample(fit: SdaFit, names: list[str] | str | None, settings: CheckSettings) -> Findings:
+def sample(fit: SdaFit, names: Sequence[str] | str | None, settings: CheckSettings) -> Findings:
     """Sample in rounds, each longer than the last and started where it ended, until the chains have mixed."""
     if len(fit.components) == 0 and names is None:
         return Findings({"components": pd.DataFrame(columns=["component", *comparison.COLUMNS])}, {})

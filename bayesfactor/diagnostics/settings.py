@@ -7,6 +7,12 @@ from bayesfactor.errors import InputError
 from bayesfactor.settings import option
 
 
+def whole_number(name: str, value: object, low: int) -> int:
+    if not isinstance(value, Integral) or int(value) < low:
+        raise InputError(f"{name} must be a whole number of at least {low}, not {value!r}.")
+    return int(value)
+
+
 @dataclass(frozen=True)
 class CheckSettings:
     chains: int = option(4, int, "SDA: the number of MCMC chains", low=2)
@@ -17,9 +23,6 @@ class CheckSettings:
 
     def __post_init__(self) -> None:
         for declared in fields(self):
-            value, low = getattr(self, declared.name), declared.metadata["low"]
-            if value is None and declared.default is None:
-                continue
-            if not isinstance(value, Integral) or value < low:
-                raise InputError(f"{declared.name} must be a whole number of at least {low}, not {value!r}.")
-            object.__setattr__(self, declared.name, int(value))
+            value = getattr(self, declared.name)
+            if value is not None or declared.default is not None:
+                object.__setattr__(self, declared.name, whole_number(declared.name, value, declared.metadata["low"]))
