@@ -79,6 +79,5 @@ def threshold_for(sets: Design, loadings: np.ndarray, count: int) -> float:
     A column of U is non-zero exactly when its largest correlation passes the threshold, so no search is needed.
     """
     peaks = np.sort(np.maximum((sets.correlate(loadings) / sets.costs).max(1), 0))[::-1]
-    bounds = np.concatenate([[2 * peaks[0]], peaks[peaks > 0]])
-    bounds = np.append(bounds, 0.8 * bounds[-1])
+    bounds = np.concatenate([[2 * peaks[0]], peaks[peaks > 0], [0]])
     return float(bounds[min(count, len(bounds) - 2) :][:2].mean())

@@ -13,6 +13,7 @@ from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from jax import Array
@@ -59,5 +60,6 @@ class Program(NamedTuple):
     loss: ELBO
 
 
-def program(Y: Array, membership: Array, start: Point, penalties: Penalties, costs: Array) -> Program:
-    return Program(partial(model, Y, membership, len(start.B), penalties, costs), partial(guide, start), Trace_ELBO())
+def program(Y: np.ndarray, membership: np.ndarray, start: Point, penalties: Penalties, costs: np.ndarray) -> Program:
+    bound = partial(model, jnp.asarray(Y), jnp.asarray(membership), len(start.B), penalties, jnp.asarray(costs))
+    return Program(bound, partial(guide, start), Trace_ELBO())

@@ -15,7 +15,7 @@ def spectrum_length(samples: int) -> int:
 
 def _repeated_medians(values: np.ndarray) -> np.ndarray:
     """Medians of three until nothing changes, then Tukey's rule for the two ends."""
-    smooth, before = values.copy(), None
+    smooth, before = values.copy(), np.empty(0)
     while not np.array_equal(smooth, before):
         before = smooth.copy()
         smooth[1:-1] = np.median([before[:-2], before[1:-1], before[2:]], axis=0)

@@ -18,6 +18,7 @@ from bayesfactor.plier import lasso
 
 WARM_UP = 20  # iterations before the gene sets enter
 RETUNE = 20  # iterations between resets of l3
+RESETS = 10  # after so many, the target is out of reach, as with very few sets, and l3 stays
 LOADING_SWEEPS = 3
 BLOCK = 8
 CHUNK_VALUES = 2**20  # loadings that are swept together, so that they stay in cache
@@ -52,6 +53,7 @@ class State(NamedTuple):
     previous: Scores
     penalties: Penalties
     iteration: int
+    resets: int = 0
     streak: int = 0  # iterations since extrapolation last failed
     objective: float = inf
     change: float = inf
@@ -133,22 +135,23 @@ def init(problem: Problem, loadings: np.ndarray, penalties: Penalties, weights: 
     return State(jax.device_put(loadings), weights, problem.sets.predict(weights), scores, scores, penalties, iteration)
 
 
-def _is_on_target(problem: Problem, weights: np.ndarray) -> bool:
-    if problem.fraction is None or weights.size == 0:
-        return True
-    # Within one latent variable, or 2% of many. One that takes up a set is drawn towards it, so exact counts slip.
-    slack = max(min(1, len(weights) / 10), len(weights) / 50)
-    return abs(np.count_nonzero(weights.any(1)) - round(problem.fraction * len(weights))) <= slack
+def _needs_reset(problem: Problem, state: State) -> bool:
+    if problem.fraction is None or state.weights.size == 0 or state.resets == RESETS:
+        return False
+    # One that takes up a set is drawn towards it, so exact counts slip. Allow one, or 2% of many.
+    count, using = len(state.weights), int(state.weights.any(1).sum())
+    slack = max(min(1, count / 10), count / 50)
+    return state.penalties.l3 == 0 or abs(using - round(problem.fraction * count)) > slack
 
 
 def update_weights(problem: Problem, state: State) -> State:
     """U's block. It resets l3 on schedule, or as soon as nothing else is left to do."""
     loadings, penalties = np.asarray(state.loadings), state.penalties
     due = state.iteration % RETUNE == 0 or state.change <= problem.tolerance
-    if problem.fraction is not None and due and not (penalties.l3 and _is_on_target(problem, state.weights)):
+    if problem.fraction is not None and due and _needs_reset(problem, state):
         threshold = lasso.threshold_for(problem.sets, loadings, round(problem.fraction * len(loadings)))
         penalties = penalties._replace(l3=2 * penalties.l1 * threshold)
-        state = state._replace(penalties=penalties, objective=inf, streak=0)
+        state = state._replace(penalties=penalties, objective=inf, streak=0, resets=state.resets + 1)
     weights = lasso.improve(problem.sets, loadings - state.prior, state.weights, penalties.l3 / (2 * penalties.l1))
     return state._replace(weights=weights, prior=problem.sets.predict(weights))
 
@@ -177,8 +180,6 @@ def step(problem: Problem, state: State) -> tuple[State, Info]:
     moved = _factorise(problem, state)
     if state.streak and not moved.objective <= state.objective:
         moved = _factorise(problem, state._replace(streak=0))
-    # Where a reset of l3 moves nothing, the target cannot be met, as when too few latent variables are left.
-    stuck = state.objective == inf and state.change <= problem.tolerance
-    settled = state.iteration > WARM_UP and (stuck or _is_on_target(problem, state.weights))
+    settled = state.iteration > WARM_UP and not _needs_reset(problem, state)
     info = Info(moved.objective, moved.change if settled else inf, f"change {moved.change:.1e}")
     return moved._replace(iteration=state.iteration + 1), info

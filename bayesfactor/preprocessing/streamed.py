@@ -11,7 +11,7 @@ from bayesfactor.errors import InputError
 from bayesfactor.io import stream as disk
 from bayesfactor.io.containers import is_anndata
 from bayesfactor.io.expression import read_expression
-from bayesfactor.io.samples import assemble, text
+from bayesfactor.io.samples import assemble
 from bayesfactor.io.tables import TableSource, read_variables
 from bayesfactor.preprocessing import on_disk
 from bayesfactor.preprocessing.prepare import prepare, transform
@@ -96,7 +96,7 @@ def transform_blocks(
     data = _open(source, reading, prepared.indexes["gene"], None, ["--covariates"] * (covariates is not None))
     if isinstance(data, xr.DataArray):
         return _in_memory(transform(prepared, data, _covariates(covariates, data)).to_dataset(name="expression"))
-    names = text(data.samples)
+    names = data.samples
 
     def read() -> Iterator[np.ndarray]:
         first = 0
@@ -104,5 +104,5 @@ def transform_blocks(
             own = names[first : (first := first + len(block))]
             yield transform(prepared, assemble(block, own, data.genes, own, {})).to_numpy()
 
-    labels = {"sample": names, "individual": ("sample", names), "gene": prepared["gene"]}
+    labels = {"sample": names, "individual": ("sample", names.to_numpy()), "gene": prepared["gene"]}
     return Blocks(xr.Dataset(coords=labels), read)

@@ -213,4 +213,5 @@ class PlierFit(Fit):
         start = Point(self.dense_loadings.to_numpy()[fitted], self.scores.to_numpy().T, self.set_weights.to_numpy())
         penalties = Penalties(*(self.settings[name] for name in Penalties._fields))
         costs = self.groups["sets"]["penalty"].to_numpy() if "sets" in self.groups else np.ones(0)
-        return program(values.T, self._sets(training=True).matrix[:, fitted].toarray().T, start, penalties, costs)
+        membership = self._sets(training=True).matrix[:, fitted].toarray().T
+        return program(values.T, membership, start, penalties, costs)

@@ -1,7 +1,7 @@
 """From a user's data and gene sets to what every PLIER run shares, whatever its k."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from bayesfactor.plier.settings import PlierSettings
 from bayesfactor.preprocessing.gene_sets import Membership, match_gene_sets, membership_of
 from bayesfactor.preprocessing.streamed import Blocks, prepare_blocks
 
-SetPenalties = Mapping[str, float] | pd.Series | TableSource
+SetPenalties: TypeAlias = Mapping[str, float] | pd.Series | TableSource
 WORKING_COPIES = 20  # arrays the size of the loadings, during an iteration
 
 
@@ -75,7 +75,7 @@ def gather(
         stream=settings.stream,
     )
     genes = blocks.prepared.indexes["gene"]
-    if gene_sets is None:
+    if not sets:
         say("No gene sets were given, so this is the baseline: a factorisation with non-negative loadings.")
         return Inputs(blocks, sets, membership_of(sets, genes), np.ones(0), np.ones(len(genes), bool))
     membership = match_gene_sets(sets, genes, settings.min_set_size)

@@ -1,6 +1,6 @@
 """Fit PLIER again from a finished fit, on reweighted samples or with other gene sets."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -50,8 +50,8 @@ def refit(
     """
     values, fitted = fit.fitted_values(), fit.parameters["fitted"].to_numpy()
     weights = _sample_weights(sample_weights, fit.scores.index)
-    chosen = {declared.name: fit.settings[declared.name] for declared in fields(PlierSettings)} | {"runs": 1}
-    settings = PlierSettings(**chosen | ({"l3": None} if fit.metadata["l3_adapted"] else {}))
+    settings = PlierSettings(**{declared.name: fit.settings[declared.name] for declared in fields(PlierSettings)})
+    settings = replace(settings, runs=1, l3=None if fit.metadata["l3_adapted"] else settings.l3)
     if gene_sets is None and (seen := fit.membership(training=True)):
         membership, training = _other_sets(fit, fit.membership()), seen.matrix[:, fitted]
     else:

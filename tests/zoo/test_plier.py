@@ -162,10 +162,16 @@ def test_a_small_panel_with_one_latent_variable():
     assert len(fit.loadings) == 300 and len(fit.markers()) == 20
 
 
+def test_one_gene_set_converges_although_the_fraction_is_out_of_reach(truth):
+    name = planted(truth).columns[0]
+    fit = fit_to(truth, {name: truth.gene_sets[name]})
+    assert fit.converged and fit.summary()["confident"].sum() == 1 and len(fit.fitted_genes) == len(fit.loadings)
+
+
 def test_impossible_requests_are_explained(truth):
     with pytest.raises(bf.InputError, match="only 99 directions"):
         fit_to(truth, components=100)
-    with pytest.raises(bf.InputError, match="Only 15 of .* --gene-map"):
+    with pytest.raises(bf.InputError, match=r"Only 15 of .* --gene-map"):
         fit_to(truth, {"mouse": [*truth.expression.index[:15], *(f"Gm{index}" for index in range(500))]})
     with pytest.raises(bf.InputError, match="The largest has 2"):
         fit_to(truth, {"small": ["gene1", "gene2"]})
