@@ -20,8 +20,7 @@ def register(commands: Any) -> None:
     _add_inputs(parser)
     parser.add_argument("--out", metavar="TABLE", help="write the evidence here; k itself is printed")
     options.add_overwrite(parser)
-    parser.add_argument("--covariates", metavar="TABLE", help="known covariates to regress out first")
-    parser.add_argument("--config", metavar="TOML", help="a file of `bayesfactor plier`'s settings")
+    options.add_settings(parser, PlierSettings)
 
     parser = options.add_command(commands, "test-sets", "test any gene sets against PLIER's latent variables", _test)
     parser.add_argument("folder", metavar="DIR", help="a result folder")
@@ -49,9 +48,7 @@ def _add_inputs(parser: ArgumentParser) -> None:
 
 def _inputs(arguments: Namespace) -> dict[str, Any]:
     names = ["gene_sets", "set_penalties", "scheduler", "covariates", "config"]
-    given = {
-        name: getattr(arguments, name, None) for name in names + [declared.name for declared in fields(PlierSettings)]
-    }
+    given = {name: getattr(arguments, name) for name in names + [declared.name for declared in fields(PlierSettings)]}
     return given | {"reading": reading.reading_options(arguments)}
 
 

@@ -14,7 +14,7 @@ from bayesfactor.io.samples import WHOLE, text
 from bayesfactor.io.stream import DiskMatrix
 from bayesfactor.messages import say
 from bayesfactor.preprocessing import counts, filters
-from bayesfactor.preprocessing.prepare import INSPECTED_SAMPLES
+from bayesfactor.preprocessing.prepare import EXPLAINED, INSPECTED_SAMPLES
 
 
 class Moments(NamedTuple):
@@ -97,9 +97,22 @@ def survey(matrix: DiskMatrix, gene_map: GeneMap | None, known_genes: set[str]) 
     return Surveyed(matrix, informative, genes.rows.index, columns, own, np.concatenate(inspected)[:, columns])
 
 
-def _logged(file: Surveyed, genes: np.ndarray, profile: np.ndarray, is_counts: bool) -> Iterator[np.ndarray]:
-    for block in file.blocks(genes):
-        yield counts.log_counts(block, counts.size_factors(block, profile)) if is_counts else block
+def _log_pass(file: Surveyed, genes: np.ndarray, profile: np.ndarray) -> tuple[Moments, np.ndarray, np.ndarray]:
+    """The moments of counts on the log scale, each sample's size factor, and each gene's slope on its logarithm."""
+    sizes, totals, products = [], [], np.zeros((2, len(profile)))
+
+    def logged() -> Iterator[np.ndarray]:
+        for block in file.blocks(genes):
+            sizes.append(counts.size_factors(block, profile))
+            totals.append(np.nansum(block, 1))
+            block = counts.log_counts(block, sizes[-1])
+            measured, depth = ~np.isnan(block), np.log(sizes[-1])
+            products[:] += depth @ np.where(measured, block, 0), depth @ measured
+            yield block
+
+    moments, every = _moments(logged(), len(profile)), np.concatenate(sizes)
+    slopes = (products[0] - moments.mean * products[1]) / max(np.log(every).var() * len(every), 1e-30)
+    return moments, every, slopes * counts.follows_depth(profile, np.concatenate(totals))
 
 
 def prepare_on_disk(file: Surveyed, normalize: str, scale: str) -> xr.Dataset:
@@ -113,15 +126,20 @@ def prepare_on_disk(file: Surveyed, normalize: str, scale: str) -> xr.Dataset:
         raise InputError("Some values are negative, so they are not counts. Use --scale log.")
     is_counts = scale == "counts" or (scale == "auto" and not negative and counts.looks_like_counts(file.inspected))
     profile, moments = raw.mean[kept].astype(np.float32), Moments(*(values[kept] for values in raw))
+    sizes, slopes = np.ones(samples, np.float32), np.zeros(len(profile))
     if is_counts:
         say("The values are counts or TPM, so they were put on a log2 scale. --scale log leaves them as they are.")
-        moments = _moments(_logged(file, kept, profile, is_counts), len(profile))
+        moments, sizes, slopes = _log_pass(file, kept, profile)
+    if shallow := np.count_nonzero(slopes):
+        say(f"{shallow:,} genes have low counts, so their remaining trend with library size was regressed out.")
     if gaps := int((samples - moments.tally).sum()):
         say(f"{gaps:,} missing values ({gaps / samples / len(profile):.2%}) were set to their gene's mean.")
-    spread = np.sqrt(moments.squares / (moments.tally - 1)) * (normalize == "standardize")
+    left = np.maximum(moments.squares - slopes**2 * np.log(sizes).var() * samples, EXPLAINED**2 * moments.squares)
+    spread = np.sqrt(left / (moments.tally - 1)) * (normalize == "standardize")
     by_gene = {
         "profile": profile,
-        "centre": moments.mean,
+        "centre": moments.mean - slopes * np.log(sizes).mean(),
+        "depth_slope": slopes,
         "typical": moments.mean,
         "variation": np.sqrt(moments.squares / moments.tally),
     }
@@ -129,6 +147,7 @@ def prepare_on_disk(file: Surveyed, normalize: str, scale: str) -> xr.Dataset:
     variables |= {
         "is_counts": ("context", np.array([is_counts], np.int8)),
         "spread": ("gene", np.where(spread > 0, spread, 1).astype(np.float32)),
+        "size_factor": ("sample", sizes),
         "dropped_reason": ("dropped_gene", reasons[~kept]),
     }
     coordinates = {
@@ -143,8 +162,12 @@ def prepare_on_disk(file: Surveyed, normalize: str, scale: str) -> xr.Dataset:
 
 def normalised(file: Surveyed, prepared: xr.Dataset) -> Iterator[np.ndarray]:
     """One pass over what would be `prepared`'s expression."""
-    profile, centre, is_counts = (prepared[name].to_numpy()[0] for name in ("profile", "centre", "is_counts"))
-    for block in _logged(file, file.genes.get_indexer(prepared.indexes["gene"]), profile, is_counts):
+    slopes, centre, is_counts = (prepared[name].to_numpy()[0] for name in ("depth_slope", "centre", "is_counts"))
+    first = 0
+    for block in file.blocks(file.genes.get_indexer(prepared.indexes["gene"])):
+        sizes = prepared["size_factor"].to_numpy()[first : (first := first + len(block))]
+        if is_counts:
+            block = counts.log_counts(block, sizes) - np.log(sizes)[:, None] * slopes
         block -= centre
         block /= prepared["spread"].to_numpy()
         np.copyto(block, 0, where=np.isnan(block))

@@ -50,7 +50,7 @@ def import_loadings(
             l2 = float((table**2).sum().min())
             say(f"No l2 was given, so it was set to {l2:.3g} from the loadings. Give --l2 to match published scores.")
         groups = factor_groups(table, table.iloc[:0], np.ones(len(table), bool), [], sparsity=None)
-        record = metadata(settings, [MAIN_VIEW], Stop.CONVERGED, components=table.shape[1], l2=float(l2))
+        record = metadata(settings, [MAIN_VIEW], Stop.IMPORTED, components=table.shape[1], l2=float(l2))
         fit = PlierFit(groups, record | {"imported": True})
         output.finish(fit, notes)
     return fit

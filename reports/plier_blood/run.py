@@ -4,6 +4,7 @@ import sys
 import tempfile
 import time
 import warnings
+from itertools import product
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -19,7 +20,7 @@ from reports.common import BAYESFACTOR, SHARED, clock, markdown, timed
 DATA = SHARED / "data/whole_blood"
 SETS = [DATA / "blood_markers.gmt", DATA / "canonical_pathways.gmt"]
 SEEDS = range(5)
-MIXTURES = {"samples": 60, "genes": 2000, "cell_types": 8, "markers": 25, "confounders": 6, "noise": 0.8}
+NOISES = (0.2, 0.4, 0.6)
 
 
 def read(name):
@@ -107,30 +108,25 @@ def speed():
 
 
 def figure():
-    blood = compare(read("expression.tsv.gz"), SETS, bf.read_gene_sets(SETS[0]), cytof := read("cytof.tsv.gz"), SEEDS)
+    cytof = read("cytof.tsv.gz")
+    blood = compare(read("expression.tsv.gz"), SETS, bf.read_gene_sets(SETS[0]), cytof, SEEDS)
     blood.loc["R PLIER"] = best_spearman(read("r_plier_B.tsv.gz").T, cytof)
-    mixtures = {}
-    for seed in range(10):
-        truth = bf.datasets.simulate_mixtures(**MIXTURES, seed=seed)
-        markers = {name: truth.gene_sets[name] for name in truth.proportions}
-        mixtures[seed] = compare(truth.expression, truth.gene_sets, markers, truth.proportions, [0]).mean(axis=1)
-    mixtures = pd.DataFrame(mixtures)
     print(markdown(blood.assign(mean=blood.mean(axis=1)).round(3).reset_index(names="method")))
-    summary = {
-        "mean": mixtures.mean(axis=1),
-        "sd": mixtures.std(axis=1),
-        "beaten": (mixtures < mixtures.iloc[0]).sum(axis=1),
-    }
-    print(markdown(pd.DataFrame(summary).reset_index(names="method")))
+    rows = {}
+    for noise, seed in product(NOISES, SEEDS):
+        truth = bf.datasets.simulate_mixtures(noise=noise, seed=seed)
+        markers = {name: truth.gene_sets[name] for name in truth.proportions}
+        rows[noise, seed] = compare(truth.expression, truth.gene_sets, markers, truth.proportions, [0]).mean(axis=1)
+    by_noise = pd.DataFrame(rows).T.groupby(level=0)
+    mean, error = by_noise.mean(), by_noise.sem()
+    print(markdown((mean.map("{:.3f}".format) + error.map(" ± {:.3f}".format)).T.reset_index(names="method")))
 
     drawing, (left, right) = plt.subplots(1, 2, figsize=(10, 3.6), width_ratios=(2.2, 1), layout="constrained")
     colours = ["#0072B2", "#56B4E9", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#555555"]
     blood.T.plot.bar(ax=left, color=colours, width=0.8, rot=20, ylim=(0, 1), legend=False)
     left.set(ylabel="Best Spearman correlation", title="Whole blood against CyTOF, 35 samples")
-    for position, (_, values) in enumerate(mixtures.iterrows()):
-        right.plot(position + np.linspace(-0.2, 0.2, len(values)), values, "o", color=colours[position], markersize=4)
-    right.set_xticks(range(len(mixtures)), mixtures.index, rotation=30, ha="right")
-    right.set(ylabel="Mean over cell types", title="10 simulated mixtures")
+    mean.plot(ax=right, yerr=error, color=colours, marker="o", markersize=4, ylim=(0, 1), legend=False)
+    right.set(xlabel="Noise (log2 units)", ylabel="Mean over cell types", title="Simulated mixtures", xticks=NOISES)
     drawing.legend(*left.get_legend_handles_labels(), loc="outside upper center", ncols=7, frameon=False)
     for axes in (left, right):
         axes.spines[["top", "right"]].set_visible(False)

@@ -24,7 +24,7 @@ def truth():
 
 def untidy(truth, counts):
     """A repeated gene, a constant one, an empty sample, and for log values a large mean and some gaps."""
-    table = np.rint(2 ** (truth.expression / 2 + 3)) if counts else truth.expression + 1000
+    table = np.rint(2 ** (truth.expression / 2 + np.linspace(-1, 3, 200))) if counts else truth.expression + 1000
     table = pd.concat([table.iloc[[5]] * (2 if counts else 1.001), table]).astype(np.float32)
     table.iloc[20] = 1
     table.iloc[:, 31] = 0
@@ -75,6 +75,7 @@ def test_a_file_is_prepared_as_its_table_is(truth, tmp_path, name, form, counts)
     table = untidy(truth, counts)
     write(table, tmp_path / name, form)
     expected = prepared(table, truth).prepared
+    assert bool(expected["depth_slope"].any()) == counts
     for streaming in (True, False):
         blocks = prepared(tmp_path / name, truth, stream=streaming)
         assert ("expression" in blocks.prepared) != streaming and bool(blocks.prepared["is_counts"]) == counts
