@@ -24,6 +24,7 @@ def from_anndata(source: Any, layer: str | None) -> Matrix:
     if isinstance(source, str | PathLike):
         name, anndata = str(source), require("anndata", "formats")
         with reading(source) as file:
+            file.stat()  # HDF5's own message for an absent file is obscure
             source = anndata.read_zarr(file) if suffix(file) == ".zarr" else anndata.read_h5ad(file)
     choices = {"X": source, **{key: source for key in source.layers if key}, "raw": source.raw}
     choices = {key: own for key, own in choices.items() if own is not None and (key != "X" or own.X is not None)}

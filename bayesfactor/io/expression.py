@@ -161,6 +161,8 @@ def _holds_cells(labels: pd.DataFrame, individual: str | None) -> bool:
 
 def _check_samples(matrix: Matrix, labels: pd.DataFrame) -> None:
     refuse_repeats(labels.index, "sample ids", matrix.source)
+    if len(labels) == 1 and len(matrix.rows.columns) and 2 * matrix.rows.index.nunique() <= len(matrix.rows):
+        raise InputError(f"{matrix.source} has one value in each row. Pivot it into a table of genes x samples.")
     for name, column in labels.items():
         if column.isna().any():
             raise InputError(f"These samples have no {name}: {examples(labels.index[column.isna()])}.")

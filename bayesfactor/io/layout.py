@@ -10,7 +10,7 @@ from bayesfactor.errors import InputError
 from bayesfactor.io.files import FilePath, suffix
 from bayesfactor.io.ids import clean, shape
 from bayesfactor.io.numbers import MEASURED, NUMBER
-from bayesfactor.io.records import FIELD, Record, head_of, read_records
+from bayesfactor.io.records import COMMENTS, FIELD, Record, head_of, read_records
 
 
 class Layout(NamedTuple):
@@ -46,11 +46,13 @@ def _has_numbers(cells: list[str]) -> bool:
 def _is_title(rows: list[list[str]], gap: bool, span: int) -> bool:
     """Whether the first of these rows stands above the header of a table of `span` columns."""
     row, below, filled = rows[0], rows[1], _filled(rows[0])
-    if row[0].startswith(("# ", "##", "!")) and (filled != span or below[0].startswith("#")):
+    header_below = not _has_numbers(below) and any(map(_has_numbers, rows[2:]))
+    # A header can be a comment too, as NumPy writes it.
+    if row[0].startswith(COMMENTS) and (filled != span or header_below or row[0][0] == "!" or below[0].startswith("#")):
         return True
     if filled >= _filled(below) and filled >= span:
         return False
-    header_below = not _has_numbers(below) and any(map(_has_numbers, rows[2:]))
+    gap = gap and not _has_numbers(below)
     if filled == span - 1:  # a header may leave out the name of the ids
         return filled <= 2 and bool(row[0].strip()) and (gap or header_below or len(row) >= len(rows[-1]))
     return filled <= 2 or header_below or gap
@@ -84,7 +86,8 @@ def find_table(path: FilePath) -> Layout:
     margin = min(next(position for position, cell in enumerate(row) if cell.strip()) for row in rows)
     rows = [row[margin:] for row in rows]
     # Titles are at the top, so the lower rows show how many fields the table has and which of them it uses.
-    lower = rows[len(rows) // 2 :]
+    body = [row for row in rows if not row[0].startswith(COMMENTS)] or rows
+    lower = body[len(body) // 2 :]
     fields = Counter(map(len, lower)).most_common(1)[0][0]
     typical = [row for row in lower if len(row) == fields]
     used = ["".join(column) for column in zip(*typical, strict=True)]

@@ -98,7 +98,10 @@ def _label_columns(
     keys, leading = [plain(name) for name in names[:12]], 1
     while leading < len(keys) and (leading in texts or ANNOTATION.fullmatch(keys[leading])):
         leading += 1
-    labels = sorted({*range(leading), *texts})
+    trailing = len(names)
+    while trailing > leading and (trailing - 1 in texts or ANNOTATION.fullmatch(plain(names[trailing - 1]))):
+        trailing -= 1
+    labels = sorted({*range(leading), *texts, *range(trailing, len(names))})
     if len(keys) > 4 and keys[0] in ("chr", "chrom", "chromosome") and "start" in keys[1] and "end" in keys[2]:
         return [3, *sorted({*labels, 1, 2} - {3})], "genes"
     counted = not names[0] and list(first) in ([str(row + base) for row in range(len(first))] for base in (0, 1))
@@ -127,7 +130,7 @@ def _from_frame(table: pd.DataFrame, source: str) -> Matrix:
     names = [str(table.index.name or ""), *as_ids(table.columns)]
     others = [position for position, kind in enumerate(table.dtypes) if not pd.api.types.is_numeric_dtype(kind)]
     texts = [own + 1 for own in others if _is_text([str(cell) for cell in table.iloc[:INSPECTED_ROWS, own]])]
-    unindexed = isinstance(table.index, pd.RangeIndex) and not names[0] and len(names) > 1
+    unindexed = isinstance(table.index, pd.RangeIndex) and not names[0] and table.iloc[:, :1].notna().any(axis=None)
     if unindexed and (others[:1] == [0] or re.search("^gene$|id$", plain(names[1]))):
         return _from_frame(table.iloc[:, 1:].set_axis(as_ids(table.iloc[:, 0], names[1])), source)
     labels, in_rows = _label_columns(names, texts, [f"#{label}" for label in table.index[:1]], source)

@@ -17,6 +17,8 @@ from bayesfactor.io.files import FilePath, lines, reading, suffix
 
 Record = tuple[int, str]
 FIELD = "\x1f"
+COMMENTS = ("# ", "##", "!")
+MARKERS = ("```", "!series_matrix_table")  # around a pasted table, and around GEO's
 CONTENT = re.compile(r"\S")  # FIELD counts as white space
 HEAD_LINES = (20, 200)
 HEAD_CHARACTERS = 200_000
@@ -24,11 +26,12 @@ HEAD_CHARACTERS = 200_000
 
 def head_of(items: Iterator) -> list:
     """Enough lines or records to see a table's layout, but not megabytes of a wide one."""
-    head, characters = [], 0
+    head, count, characters = [], 0, 0
     for item in items:
         head.append(item)
-        characters += len(item if isinstance(item, str) else item[1])
-        if len(head) >= HEAD_LINES[characters < HEAD_CHARACTERS]:
+        if not (text := item if isinstance(item, str) else item[1]).startswith(COMMENTS):
+            count, characters = count + 1, characters + len(text)
+        if count >= HEAD_LINES[characters < HEAD_CHARACTERS]:
             break
     return head
 
@@ -44,7 +47,7 @@ def read_records(path: FilePath) -> tuple[Iterator[Record], str]:
         head = head_of(rest)
         separator = _separator(head)
         records = _split(chain(head, rest), separator, path)
-    return (record for record in records if CONTENT.search(record[1]) and not record[1].startswith("```")), separator
+    return (record for record in records if CONTENT.search(record[1]) and not record[1].startswith(MARKERS)), separator
 
 
 def _separator(head: list[str]) -> str:
@@ -70,7 +73,7 @@ def _split(text: Iterable[str], separator: str, path: FilePath) -> Iterator[Reco
     for number, line in numbered:
         if number == 1 and line.startswith("sep="):
             continue
-        if '"' in line and not line.startswith(("# ", "!")):
+        if '"' in line and not line.startswith(COMMENTS):
             following = (later for _, later in numbered)  # a quoted cell may run over several lines
             first = line.strip(" \r\n") + "\n" if separator == " " else line
             try:

@@ -50,7 +50,7 @@ def import_sda(
         main = _group(
             {"individual": text(read_labels(individuals, len(scores), "individual")), "component": components},
             {
-                ("individual", "component"): {"scores": scores, "score_sd": np.nan, "guide_variance": np.nan},
+                ("individual", "component"): {"scores": scores, "score_sd": np.nan},
                 ("component",): {"log_bayes_factor": np.nan, "stability": np.nan},
             },
         )
@@ -62,7 +62,7 @@ def import_sda(
                 None if own.context_scores is None else read_labels(next(tissues), len(own.context_scores), "tissue")
             )
             groups[f"view.{name}"] = _view(own, read_labels(labels, len(own.pip), "gene"), levels, components)
-        record = metadata(SdaSettings(), views, Stop.CONVERGED)
+        record = metadata(SdaSettings(), views, Stop.IMPORTED)
         fit = SdaFit(
             {name: group.isel(component=alive) for name, group in groups.items()},
             record | {"imported": True, "settings": {"components": len(alive)}},
@@ -107,7 +107,7 @@ def _view(own: DataType, genes: pd.Index, tissues: pd.Index | None, components: 
     coordinates: dict = {"gene": text(genes), "component": components, "context": text([WHOLE])}
     scores, sd = (1, 0) if tissues is None else (own.context_scores, np.nan)
     variables: dict = {
-        ("gene", "component"): {"loadings": own.loadings, "pip": own.pip, "slab_mean": np.nan, "slab_variance": np.nan},
+        ("gene", "component"): {"loadings": own.loadings, "pip": own.pip, "slab_mean": np.nan, "slab_sd": np.nan},
         ("context", "component"): {"context_scores": scores, "context_sd": sd, "variance_explained": np.nan},
         ("context",): {"total_squares": np.nan},
     }
@@ -116,5 +116,5 @@ def _view(own: DataType, genes: pd.Index, tissues: pd.Index | None, components: 
             "context": text(tissues),
             "context1": xr.Variable("context1", text(tissues), {"axis": "tissue"}),
         }
-        variables["context1", "component"] = {"context1_mean": scores, "context1_variance": np.nan}
+        variables["context1", "component"] = {"context1_mean": scores, "context1_sd": np.nan}
     return _group(coordinates, variables)

@@ -55,6 +55,10 @@ def test_feature_counts(tmp_path):
         assert list(data["individual"].values) == list("abc")
 
 
+def test_numeric_annotation_is_no_sample():
+    assert_holds(read_expression(with_columns(TABLE, entrez_id=7).assign(Length=900, note="a b")), TABLE)
+
+
 def test_unassigned_reads_are_not_genes():
     assert_holds(read_expression(pd.concat([TABLE, TABLE[:2].set_axis(["__no_feature", "N_unmapped"])])), TABLE)
 
@@ -141,6 +145,7 @@ def test_faults_in_a_sheet(donors, tissues, ids, message):
         (np.array([[1, np.inf]]), {}, "row gene1, column sample2"),
         (np.ones(3), {}, "genes x samples"),
         ({}, {}, "at least one"),
+        (TABLE.melt(var_name="sample", ignore_index=False), {}, "Pivot"),
     ],
 )
 def test_faults(source, options, message):

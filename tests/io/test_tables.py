@@ -48,6 +48,10 @@ FORMS = {
     "title above a short header": lambda text: "Study 12\n" + text.split("\t", 1)[1],
     "export details": lambda text: "Exported\t2024-01-31\nBy\tpipeline\n\n" + text,
     "comments": lambda text: '# made with "a", b\n## v2\n' + text,
+    "many comments": lambda text: "# a comment\n" * 300 + text,
+    "GEO series matrix": lambda text: (
+        f'!Sample_title\t"a b"\tc\td\n!series_matrix_table_begin\n{text}!series_matrix_table_end\n'
+    ),
     "declared separator": lambda text: "sep=;\n" + text.replace("\t", ";"),
     "blank rows": lambda text: "\n" + text.replace("\n", "\n\n  \n\t\t\t\n"),
     "trailing separators": each_line(lambda line: line + "\t"),
@@ -236,7 +240,7 @@ def test_labels_stay_labels(saved):
 
 
 def test_one_column_under_a_title_or_a_short_header(saved):
-    for content in ("My study\nid\tage\na\t1\nb\t2\n", "age\na\t1\nb\t2\n", "id,age\na,1\nb,2\n"):
+    for content in ("My study\nid\tage\na\t1\nb\t2\n", "age\n\na\t1\nb\t2\n", "id,age\na,1\nb,2\n"):
         assert read_variables(saved(content))["age"].to_dict() == {"a": 1, "b": 2}
 
 
