@@ -26,6 +26,10 @@ def add_scheduler(parser: ArgumentParser) -> None:
 def add_fit_options(parser: ArgumentParser, settings: type[Settings]) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="the result folder")
     add_overwrite(parser)
+    add_settings(parser, settings)
+
+
+def add_settings(parser: ArgumentParser, settings: type[Settings]) -> None:
     parser.add_argument("--covariates", metavar="TABLE", help="known covariates to regress out first")
     group = parser.add_argument_group("settings")
     group.add_argument("--config", metavar="TOML", help="a file of these settings, which options override")

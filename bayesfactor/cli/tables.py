@@ -1,10 +1,9 @@
 """`bayesfactor combine`, `table` and `impute`: further results from saved SDA fits."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import Any
 
-from bayesfactor.cli import options
+from bayesfactor.cli import options, table_output
 from bayesfactor.errors import InputError
 
 TABLES = ("summary", "networks", "scores", "contexts", "activity")
@@ -45,8 +44,7 @@ def register(commands: Any) -> None:
 
 def _add_common(parser: ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR")
-    parser.add_argument("--out", required=True, metavar="TABLE")
-    options.add_overwrite(parser)
+    table_output.add_options(parser)
     parser.add_argument("--view", metavar="NAME", help="the view of a linked fit")
     parser.add_argument("--best-run", action="store_true", help="use the run with the highest ELBO, not the consensus")
     parser.add_argument("--level", type=float, default=0.9, metavar="P", help="of the intervals (default: 0.9)")
@@ -55,8 +53,7 @@ def _add_common(parser: ArgumentParser) -> None:
 def _open(arguments: Namespace) -> Any:
     from bayesfactor import load
 
-    if Path(arguments.out).exists() and not arguments.overwrite:
-        raise InputError(f"{arguments.out} exists. Choose another file, or pass --overwrite.")
+    table_output.claim(arguments)
     fit = load(arguments.folder)
     if fit.model != "sda":
         raise InputError(f"{arguments.folder} is not an SDA fit.")
@@ -71,8 +68,6 @@ def _combine(arguments: Namespace) -> None:
 
 
 def _table(arguments: Namespace) -> None:
-    from bayesfactor.io.writing import write_table
-
     fit = _open(arguments)
     tables = {
         "summary": fit.summary,
@@ -81,11 +76,9 @@ def _table(arguments: Namespace) -> None:
         "contexts": lambda: fit.context_intervals(arguments.level),
         "activity": lambda: fit.activity() if arguments.threshold is None else fit.activity(arguments.threshold),
     }
-    write_table(tables[arguments.kind](), arguments.out)
+    table_output.write(tables[arguments.kind](), arguments)
 
 
 def _impute(arguments: Namespace) -> None:
-    from bayesfactor.io.writing import write_table
-
     imputed = _open(arguments).impute(context=arguments.context, level=arguments.level)
-    write_table(imputed[arguments.what].to_pandas().T, arguments.out)
+    table_output.write(imputed[arguments.what].to_pandas().T, arguments)

@@ -20,11 +20,13 @@ class Stop(StrEnum):
     CONVERGED = "converged"
     ITERATION_LIMIT = "iteration limit"
     NOT_FINITE = "not finite"
+    IMPORTED = "imported"
 
     @property
     def message(self) -> str:
         return {
             Stop.CONVERGED: "Converged.",
+            Stop.IMPORTED: "It was imported from another program.",
             Stop.ITERATION_LIMIT: "Not converged: the iteration limit was reached. Raise --max-iterations.",
             Stop.NOT_FINITE: "Not converged: a value became infinite or NaN, so the last good state was kept. "
             "Look for extreme values in the data, or use --normalize quantile.",

@@ -11,10 +11,12 @@ from scipy.special import ndtri
 from bayesfactor.errors import InputError
 from bayesfactor.results import links
 from bayesfactor.results.fit import TOP_GENES, Fit, frame
+from bayesfactor.results.sda_groups import to_posterior, to_samples
+from bayesfactor.sda.state import Posterior, View
+from bayesfactor.sda.uncertainty import loading_quantile
 
 if TYPE_CHECKING:
     from bayesfactor.sda.guide import Program
-    from bayesfactor.sda.state import Posterior, View
 
 ACTIVE_SHARE = 0.3  # of a component's largest context score
 ACTIVE_SDS = 3
@@ -72,7 +74,7 @@ class SdaFit(Fit):
     def activity(self, threshold: float = ACTIVE_SHARE) -> pd.DataFrame:
         """Contexts x components: whether a score is clearly not zero, and at least `threshold` of the largest."""
         size = self.context_scores.abs()
-        return (size >= threshold * size.max()) & (size > ACTIVE_SDS * frame(self.parameters["context_sd"]))
+        return (size >= threshold * size.max()) & ~(size <= ACTIVE_SDS * frame(self.parameters["context_sd"]))
 
     def network(
         self, component: str, *, pip: float = 0.5, fdr: float | None = None, level: float = 0.9
@@ -81,21 +83,19 @@ class SdaFit(Fit):
 
         Columns: `pip`, the posterior mean `loading`, its `lower` and `upper` limits, and the `fdr` of the list so far.
         """
-        from bayesfactor.sda.uncertainty import loading_quantile
-
         self.check_component(component)
         _half_width(level)
         if not 0 <= pip <= 1 or not 0 <= (fdr or 0) <= 1:
             raise InputError("pip and fdr must be between 0 and 1.")
         position = self.components.get_loc(component)
-        chance, loading, mean, variance = (
-            self.parameters[name].to_numpy()[:, position] for name in ("pip", "loadings", "slab_mean", "slab_variance")
+        chance, loading, mean, sd = (
+            self.parameters[name].to_numpy()[:, position] for name in ("pip", "loadings", "slab_mean", "slab_sd")
         )
         order = np.lexsort((-np.abs(loading), -chance))
         running = np.cumsum(1 - chance[order], dtype=float) / np.arange(1, len(order) + 1)
         genes = order[chance[order] > pip if fdr is None else running <= fdr]
         lower, upper = (
-            loading_quantile(chance[genes], mean[genes], variance[genes], 0.5 + side * level / 2) for side in (-1, 1)
+            loading_quantile(chance[genes], mean[genes], sd[genes] ** 2, 0.5 + side * level / 2) for side in (-1, 1)
         )
         columns = {
             "pip": chance[genes],
@@ -214,9 +214,8 @@ class SdaFit(Fit):
 
         return impute(self, context, _half_width(level))
 
-    def arrays(self) -> tuple[dict[str, "View"], "Posterior"]:
+    def arrays(self) -> tuple[dict[str, View], Posterior]:
         """The data and the guide's parameters, as the kernels in `bayesfactor.sda` take them."""
-        from bayesfactor.results.sda_groups import to_posterior, to_samples
         from bayesfactor.sda.tensor import lay_out
 
         individuals, posterior = self.scores.index, to_posterior(self.groups, self.views)

@@ -7,8 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from bayesfactor.io.samples import context_axes, index_contexts, ordered_levels, text
-from bayesfactor.sda.state import Gamma, Normal, Posterior, SpikeSlab, ViewPosterior
-from bayesfactor.sda.tensor import Samples
+from bayesfactor.sda.state import Gamma, Normal, Posterior, Samples, SpikeSlab, ViewPosterior
+from bayesfactor.sda.uncertainty import marginal_spreads
 
 Groups = dict[str, xr.Dataset]
 
@@ -73,7 +73,7 @@ def _with_context_summaries(view: xr.Dataset, data: xr.Dataset, scores: xr.DataA
     values, individual, context, levels = to_samples(data, scores.indexes["individual"])
     mean = square = np.ones((len(levels), view.sizes["component"]), np.float32)
     for axis, level in zip(context_axes(view), levels.T, strict=True):
-        factor = Normal(view[f"{axis}_mean"].to_numpy()[level], view[f"{axis}_variance"].to_numpy()[level])
+        factor = Normal(view[f"{axis}_mean"].to_numpy()[level], view[f"{axis}_sd"].to_numpy()[level] ** 2)
         mean, square = mean * factor.mean, square * factor.square
     member = np.arange(len(levels))[:, None] == context
     measured = ~np.isnan(values[member.argmax(1)])
@@ -97,12 +97,29 @@ def share_explained(*views: xr.Dataset) -> xr.DataArray:
     return explained / sum(view["total_squares"].sum() for view in views)  # type: ignore[return-value]
 
 
+def _with_spreads(groups: Groups, names: list[str]) -> tuple[xr.Dataset, list[xr.Dataset]]:
+    """Add the standard deviations that intervals use. They are never below the guide's own."""
+    main, views = groups["components"], []
+    samples = [to_samples(groups[f"data.{name}"], main.indexes["individual"]) for name in names]
+    wide = marginal_spreads(to_posterior(groups, names), samples)
+    for name, own in zip(names, wide.views, strict=True):
+        view = groups[f"view.{name}"]
+        variances = {"slab": own.loadings.slab_variance}
+        variances |= {axis: scores.variance for axis, scores in zip(context_axes(view), own.contexts, strict=True)}
+        views.append(
+            view.assign(
+                {f"{key}_sd": np.sqrt(np.maximum(view[f"{key}_variance"], new.T)) for key, new in variances.items()}
+            )
+        )
+    return main.assign(score_sd=np.maximum(main["score_sd"], np.sqrt(wide.scores.variance.T))), views
+
+
 def arrange(groups: Groups, names: list[str]) -> tuple[Groups, np.ndarray]:
     """Give components their order, names and signs, none of which the model fixes. Also return the order.
 
     The largest comes first. Its strongest context scores are positive, and so is its loadings' longer tail.
     """
-    main, views = groups["components"], [groups[f"view.{name}"] for name in names]
+    main, views = _with_spreads(groups, names)
     flips = [{axis: sign((view[f"{axis}_mean"] ** 3).sum(axis)) for axis in context_axes(view)} for view in views]
     views = [with_signs(view, xr.DataArray(1), axes) for view, axes in zip(views, flips, strict=True)]
     signs = sign(sum((view["loadings"] ** 2 * view["loadings"]).sum("gene") for view in views))  # type: ignore[arg-type]

@@ -42,8 +42,9 @@ def _new_samples(fit: "SdaFit", source: Any, covariates: Any, reading: Mapping[s
     present = genes.isin(data.indexes["gene"])
     if present.mean() < LEAST_COVERAGE:
         raise InputError(
-            f"The new data have {present.sum():,} of the fit's {len(genes):,} genes, and {LEAST_COVERAGE:.0%} are needed. "
-            f"The fit has ids such as {examples(genes, 3)}, and they have {examples(data.indexes['gene'], 3)}."
+            f"The new data have {present.sum():,} of the fit's {len(genes):,} genes, and {LEAST_COVERAGE:.0%} are "
+            f"needed. The fit has ids such as {examples(genes, 3)}, "
+            f"and they have {examples(data.indexes['gene'], 3)}."
         )
     say(f"The new data have {present.sum():,} of the fit's {len(genes):,} genes.")
     ids = [*data["sample"].to_numpy(), *data["individual"].to_numpy()]

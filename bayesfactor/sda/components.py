@@ -1,11 +1,12 @@
 """Create, remove and pad components. These run in NumPy, between iterations."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from bayesfactor.sda.state import Gamma, Normal, Posterior, SpikeSlab, View, ViewPosterior, map_components
+from bayesfactor.sda.state import Gamma, Normal, Posterior, SpikeSlab, View, ViewPosterior
 
 SEED_GENES = 30  # how many genes a new component expects
 SEED_EFFECT = 0.1  # the share of a gene's variance that it expects to explain
@@ -55,6 +56,17 @@ def from_seeds(views: tuple[View, ...], seeds: Seeds, sets: int) -> Posterior:
         )
         sets = 0  # gene sets guide the first view only
     return Posterior(_unit(seeds.scores, dtype), tuple(owns), np.ones(count, dtype))
+
+
+def map_components(function: Callable, *posteriors: Posterior) -> Posterior:
+    """Apply `function` to every array with a component axis. The noise is that of the first posterior."""
+
+    def without_noise(posterior: Posterior) -> Posterior:
+        return posterior._replace(views=tuple(view._replace(noise=Gamma(None, None)) for view in posterior.views))
+
+    mapped = jax.tree.map(function, *map(without_noise, posteriors))
+    views = (new._replace(noise=old.noise) for new, old in zip(mapped.views, posteriors[0].views, strict=True))
+    return mapped._replace(views=tuple(views))
 
 
 def take(posterior: Posterior, which: np.ndarray) -> Posterior:

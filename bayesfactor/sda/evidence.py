@@ -11,7 +11,7 @@ from bayesfactor.sda.state import Posterior
 
 FALSE_SHARE = 0.02  # noise components expected for each component with positive evidence
 NULL_RANKS = np.arange(3, 9)  # the best two failures may well be real, so the tail is fitted to the next ones
-TAIL_SCALE = 1.4  # of noise's evidence, measured on simulations; an exact Bayes factor's would be 1
+TAIL_SCALE = 2.0  # of noise's evidence, at the cautious end of simulations; an exact Bayes factor's would be 1
 
 
 def has_genes(posterior: Posterior) -> np.ndarray:

@@ -12,13 +12,12 @@ from scipy import sparse
 from bayesfactor.fitting.checkpoint import Checkpoints
 from bayesfactor.fitting.holdout import Links, hold_out, validate
 from bayesfactor.fitting.loop import Info, Stop, iterate
-from bayesfactor.sda import components, guidance, search
+from bayesfactor.sda import births, components, guidance, search
 from bayesfactor.sda.evidence import supported
 from bayesfactor.sda.settings import SdaSettings
-from bayesfactor.sda.state import Posterior
+from bayesfactor.sda.state import Posterior, Samples
 from bayesfactor.sda.step import step as ascend
-from bayesfactor.sda.tensor import Layout, Samples
-from bayesfactor.sda.uncertainty import joint_scores
+from bayesfactor.sda.tensor import Layout
 
 
 class Job(NamedTuple):
@@ -35,7 +34,6 @@ class Run(NamedTuple):
     posterior: Posterior  # living components only; the gene axis may be padded
     evidence: np.ndarray
     cut: float
-    score_variance: np.ndarray
     links: Links | None
     training: sparse.csr_array | None
     history: list[float]
@@ -44,7 +42,7 @@ class Run(NamedTuple):
 
 def memory_needed(all_samples: Sequence[Samples], capacity: int, runs: int) -> float:
     """Bytes that a fit which fills its capacity needs, beyond the prepared data that it will release."""
-    size, total = components.padded_size(capacity + search.LEAST_BIRTHS), 0.0
+    size, total = components.padded_size(capacity + births.LEAST_BIRTHS), 0.0
     for samples in all_samples:
         contexts, slots, genes = len(samples.levels), np.bincount(samples.context).max(), samples.values.shape[1]
         data = 2 * contexts * slots * genes - samples.values.size  # laid out, and its residual
@@ -78,9 +76,7 @@ def fit_run(job: Job, run: int) -> Run:
     if training is not None:
         support = guidance.support(components.take(blind, keep).views[0])[:, : training.shape[1]]
         links = validate(support, posterior.views[0].set_weights, job.membership, training)
-    presence = np.concatenate([view.presence for view in job.layout.views])
-    variance = joint_scores(assessment.score_grams[:, keep][:, :, keep], presence, posterior.scores.mean).variance
-    return Run(posterior, assessment.evidence[keep], state.cut, variance, links, training, history, stop)
+    return Run(posterior, assessment.evidence[keep], state.cut, links, training, history, stop)
 
 
 def _restore_genes(problem: search.Problem, state: tuple[Posterior, float]) -> tuple[tuple[Posterior, float], Info]:

@@ -60,8 +60,10 @@ def _varimax(loadings: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return rotated
 
 
-def spectral(view: View, left: np.ndarray, most: int, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Profiles along the principal axes that stand above noise, rotated to be sparse.
+def spectral(
+    view: View, left: np.ndarray, most: int, share: float, margin: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Profiles along the principal axes that stand `margin` times above noise, rotated to be sparse.
 
     The axes are those of samples x genes, which has no holes however many samples are missing. They are taken
     from a random `share` of the individuals, so that runs start from different places.
@@ -81,7 +83,7 @@ def spectral(view: View, left: np.ndarray, most: int, share: float, rng: np.rand
         / (rows - before)
         / (genes - before)
     )
-    count = int(np.cumprod(values > variance * (np.sqrt(rows - before) + np.sqrt(genes - before)) ** 2).sum())
+    count = int(np.cumprod(values > margin * variance * (np.sqrt(rows - before) + np.sqrt(genes - before)) ** 2).sum())
     if count == 0:
         return np.zeros((0, *left.shape[:2]), left.dtype)
     profiles = left @ _varimax(axes[:, :count], rng) * np.sqrt(view.observed.sum(1))[:, None, None]

@@ -15,6 +15,7 @@ from scipy import sparse
 from bayesfactor.fitting.loop import Info
 from bayesfactor.sda import births, components, guidance, merges
 from bayesfactor.sda.evidence import noise_cut, supported
+from bayesfactor.sda.momentum import Momentum, at_rest, look_ahead
 from bayesfactor.sda.state import Posterior
 from bayesfactor.sda.step import step as ascend
 from bayesfactor.sda.tensor import Tensor
@@ -22,9 +23,8 @@ from bayesfactor.sda.tensor import Tensor
 GRACE = 12  # iterations before a new component must show evidence
 RANDOM_GRACE = 60
 REVIEW = 4  # iterations between removals
-ROUND_LENGTH = 32
+ROUND_LENGTH = 24
 SETTLED = 0.2  # ELBO gain per iteration and component at which a round ends
-LEAST_BIRTHS = 24
 LEAST_GROWTH = 0.02  # the share by which a round must add to the components for another to follow
 MERGE_TRIALS, MERGE_LENGTH = 3, 8
 RECOMPILE_OPERATIONS = 4e9  # the saving per iteration that pays for compiling smaller arrays
@@ -40,6 +40,7 @@ class Problem(NamedTuple):
 
 class Search(NamedTuple):
     posterior: Posterior
+    momentum: Momentum
     round: int = 0
     age: int = 0  # iterations in this round
     patience: int = GRACE  # the age at which removals begin
@@ -48,13 +49,15 @@ class Search(NamedTuple):
     merged: bool = False  # whether this round's merges are over
     cut: float = 0.0  # the least evidence that a component needs
     elbo: float = -inf
+    reviewed: float = -inf  # the ELBO at the last review, if the components are still the same
 
 
 def init(problem: Problem) -> Search:
     views, sets = jax.device_get(problem.tensor.views), 0 if problem.membership is None else problem.membership.shape[0]
     count = problem.capacity if problem.plain else 0
     posterior = births.at_random(views, count, sets, np.random.default_rng(problem.seed))
-    state = Search(_padded(problem, posterior, 0))
+    posterior = _padded(problem, posterior, 0)
+    state = Search(posterior, at_rest(posterior))
     return state._replace(round=1, patience=RANDOM_GRACE, last=True, merged=True) if problem.plain else state
 
 
@@ -66,16 +69,17 @@ def _padded(problem: Problem, posterior: Posterior, current: int) -> Posterior:
 
 
 def _replace(problem: Problem, state: Search, posterior: Posterior) -> Search:
-    return state._replace(posterior=_padded(problem, posterior, len(state.posterior.alive)), elbo=-inf)
+    posterior = _padded(problem, posterior, len(state.posterior.alive))
+    return state._replace(posterior=posterior, momentum=at_rest(posterior), elbo=-inf, reviewed=-inf)
 
 
 def _new_round(problem: Problem, state: Search) -> Search:
     living, rng = components.living(state.posterior), np.random.default_rng([*problem.seed, state.round + 1])
-    count, start = len(living.alive), state.round == 0
-    # Later rounds may overfill the capacity, so that a strong newcomer can displace a weak elder.
-    wanted = count + max(LEAST_BIRTHS, min(count // 3, problem.capacity - count))
-    room = problem.capacity if start else max(components.padded_size(wanted), len(state.posterior.alive)) - count
-    born = births.from_residual(jax.device_get(problem.tensor.views), living, room, rng, start=start)
+    views, count = jax.device_get(problem.tensor.views), len(living.alive)
+    if state.round == 0:
+        born = births.at_start(views, living, problem.capacity, rng)
+    else:
+        born = births.from_residual(views, living, problem.capacity, len(state.posterior.alive), rng)
     state = _replace(problem, state, components.join(living, born))
     return state._replace(round=state.round + 1, age=0, elders=count, merged=False)
 
@@ -84,7 +88,9 @@ def _review(problem: Problem, state: Search, evidence: np.ndarray) -> Search:
     """Remove the components without evidence, and the weakest of those over the capacity."""
     keep = supported(state.posterior, evidence, state.cut)
     if state.age == GRACE and state.round > 1 and not _has_grown(problem, state, keep.sum()):
-        return state._replace(last=True, patience=2 * GRACE, elbo=-inf)  # weak networks take longer to show themselves
+        return state._replace(
+            last=True, patience=2 * GRACE, reviewed=-inf
+        )  # weak networks take longer to show themselves
     if state.age == state.patience and state.last and not problem.plain:
         state = state._replace(cut=noise_cut(state.posterior, evidence))
         keep = supported(state.posterior, evidence, state.cut)
@@ -122,7 +128,7 @@ def _try_merges(problem: Problem, state: Search, gain: float) -> Search:
             trial = guide(problem, trial) if age == REVIEW else trial
         # Without the merge, those iterations would have gained something too.
         if assessment.elbo > state.elbo + gain * MERGE_LENGTH / 2:
-            return state._replace(posterior=trial, elbo=-inf)
+            return state._replace(posterior=trial, momentum=at_rest(trial), elbo=-inf, reviewed=-inf)
         if len(pairs := pairs[: len(pairs) // 2]) == 0:
             break
     return state._replace(merged=True)
@@ -131,19 +137,22 @@ def _try_merges(problem: Problem, state: Search, gain: float) -> Search:
 def step(problem: Problem, state: Search) -> tuple[Search, Info]:
     if state.round == 0:
         state = _new_round(problem, state)
-    posterior, assessment = ascend(problem.tensor, state.posterior)
+    ahead, momentum = look_ahead(problem.tensor.place(state.posterior), state.momentum)
+    posterior, assessment = ascend(problem.tensor, ahead)
     count, elbo = np.count_nonzero(posterior.alive), assessment.elbo
-    gain = abs(elbo - state.elbo)
-    state = state._replace(posterior=posterior, elbo=elbo, age=state.age + 1)
+    if elbo < state.elbo or state.age < REVIEW:  # overshot, or still finding loadings
+        momentum = momentum._replace(streak=0)
+    state = state._replace(posterior=posterior, momentum=momentum, elbo=elbo, age=state.age + 1)
     info = Info(elbo, inf, f"round {state.round}, {count} components")
     if state.age % REVIEW or not isfinite(elbo):
         return state, info
 
-    state = state._replace(posterior=guide(problem, posterior))
+    gain = abs(elbo - state.reviewed) / REVIEW
+    state = state._replace(posterior=guide(problem, posterior), reviewed=elbo)
     if state.age < state.patience:
         return state, info
     state = _review(problem, state, np.asarray(assessment.evidence))
-    if state.elbo == -inf or (state.age < ROUND_LENGTH and gain > SETTLED * max(count, 1)):
+    if state.reviewed == -inf or gain == inf or (state.age < ROUND_LENGTH and gain > SETTLED * max(count, 1)):
         return state, info
     if not state.merged and not (state := _try_merges(problem, state, gain)).merged:
         return state, info

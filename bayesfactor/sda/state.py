@@ -7,9 +7,7 @@ never measured cost nothing. Every parameter but the noise has components on its
 
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
-from jax.scipy.special import digamma
+import numpy as np
 
 Array = Any  # kernels take JAX arrays, and the search edits the same containers with NumPy
 
@@ -22,6 +20,15 @@ class Priors(NamedTuple):
     noise_shape: float
     noise_rate: float
     inclusion_cap: float
+
+
+class Samples(NamedTuple):
+    """One view before layout."""
+
+    values: np.ndarray  # samples x genes; NaN marks a gene that the sample's whole context lacks
+    individual: np.ndarray  # samples
+    context: np.ndarray  # samples
+    levels: np.ndarray  # contexts x context axes: each context's level on each axis
 
 
 class View(NamedTuple):
@@ -54,6 +61,9 @@ class Gamma(NamedTuple):
 
     @property
     def mean_log(self) -> Array:
+        import jax.numpy as jnp  # here, so that reading a saved fit does not wait for JAX
+        from jax.scipy.special import digamma
+
         return digamma(self.shape) - jnp.log(self.rate)
 
 
@@ -91,14 +101,3 @@ class Posterior(NamedTuple):
     scores: Normal  # components x individuals
     views: tuple[ViewPosterior, ...]
     alive: Array  # components: 0 marks padding, which keeps array shapes, and so compiled code, in use
-
-
-def map_components(function: Any, *posteriors: Posterior) -> Posterior:
-    """Apply `function` to every array with a component axis. The noise is that of the first posterior."""
-
-    def without_noise(posterior: Posterior) -> Posterior:
-        return posterior._replace(views=tuple(view._replace(noise=Gamma(None, None)) for view in posterior.views))
-
-    mapped = jax.tree.map(function, *map(without_noise, posteriors))
-    views = (new._replace(noise=old.noise) for new, old in zip(mapped.views, posteriors[0].views, strict=True))
-    return mapped._replace(views=tuple(views))

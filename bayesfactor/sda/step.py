@@ -22,7 +22,6 @@ class Assessment(NamedTuple):
     gene_terms: tuple[Array, ...]
     divergence: Array  # components
     evidence: Array  # components: the ELBO lost by removing one and refitting the noise
-    score_grams: Array  # the quadratic terms of the individual scores' update
     finite: Array  # whether the state that came out is finite
 
     @property
@@ -115,8 +114,8 @@ def _step(
         moments.append(totals.moments)
         terms.append(gene_terms)
         divergence, gain = divergence + totals.divergence, gain + totals.gain
-    grams, presence, linear = updates.score_terms(views, posterior._replace(views=tuple(owns)), tuple(moments))
-    scores = updates.update_normal(grams, presence, linear, posterior.scores.mean)
+    terms_of_scores = updates.score_terms(views, posterior._replace(views=tuple(owns)), tuple(moments))
+    scores = updates.update_normal(*terms_of_scores, posterior.scores.mean)
     owns = [
         own._replace(contexts=updates.update_contexts(view, scores, own.contexts, genes))
         for view, own, genes in zip(views, owns, moments, strict=True)
@@ -124,7 +123,7 @@ def _step(
     updated = updates.rescale(views, Posterior(scores, tuple(owns), posterior.alive))
     finite = jnp.isfinite(updated.scores.mean.sum() + sum(own.slab.rate.sum() for own in updated.views))
     return updated, Assessment(
-        tuple(terms), divergence * posterior.alive, (gain - divergence) * posterior.alive, grams, finite
+        tuple(terms), divergence * posterior.alive, (gain - divergence) * posterior.alive, finite
     )
 
 

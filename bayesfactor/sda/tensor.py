@@ -10,20 +10,11 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as Spec
 
 from bayesfactor.errors import InputError
-from bayesfactor.sda.state import Array, Posterior, Priors, View, ViewPosterior
+from bayesfactor.sda.state import Array, Posterior, Priors, Samples, View, ViewPosterior
 
 GENE_AXIS = "genes"
 CHUNK_VALUES = 3_000_000  # about what a processor's last cache holds beside the temporaries
 CHUNK_WIDTHS = (256, 1024)
-
-
-class Samples(NamedTuple):
-    """One view before layout."""
-
-    values: np.ndarray  # samples x genes; NaN marks a gene that the sample's whole context lacks
-    individual: np.ndarray  # samples
-    context: np.ndarray  # samples
-    levels: np.ndarray  # contexts x context axes: each context's level on each axis
 
 
 class Tensor(NamedTuple):

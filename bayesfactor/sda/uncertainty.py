@@ -7,8 +7,7 @@ from math import prod
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bayesfactor.sda.state import Array, Normal, Posterior, SpikeSlab, ViewPosterior
-from bayesfactor.sda.tensor import Samples
+from bayesfactor.sda.state import Array, Normal, Posterior, Samples, SpikeSlab, ViewPosterior
 
 
 def joint_scores(grams: np.ndarray, presence: np.ndarray, linear: np.ndarray) -> Normal:

@@ -167,7 +167,7 @@ def _label(
     scores = {
         "scores": run.posterior.scores.mean,
         "guide_variance": run.posterior.scores.variance,
-        "score_sd": np.sqrt(run.score_variance),
+        "score_sd": np.sqrt(run.posterior.scores.variance),
     }
     variables: dict = {name: (("individual", "component"), values.T) for name, values in scores.items()}
     variables["log_bayes_factor"] = ("component", run.evidence)
