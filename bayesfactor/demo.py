@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesfactor.association import scan
+from bayesfactor.association import enrich, scan, test_traits
 from bayesfactor.datasets.cohort import TISSUES, Cohort, simulate_cohort
 from bayesfactor.datasets.genetics import simulate_gene_positions, simulate_genotypes, simulate_scores
 from bayesfactor.errors import InputError
+from bayesfactor.io.tables import read_matrix
 from bayesfactor.io.writing import atomically, write_table
 from bayesfactor.messages import quiet, say
 from bayesfactor.report import write_report
@@ -82,8 +83,12 @@ def write_data(data: Path) -> Truth:
 
 def _analyse(fit: Fit, data: Path, results: Path) -> None:
     fit.save(results)
-    scan(fit, data / "genotypes.tsv", variants=data / "variants.tsv", genes=data / "genes.tsv").save(results)
-    with quiet():  # it would name the temporary folder
+    hits = scan(fit, data / "genotypes.tsv", variants=data / "variants.tsv", genes=data / "genes.tsv")
+    with quiet():  # these would name the temporary folder
+        hits.save(results)
+        test_traits(results, data / "phenotypes.tsv", out=results)
+        if fit.model == "sda":  # PLIER was given the sets, so its enrichment for them would be no evidence
+            enrich(fit, data / "sets.gmt", out=results)
         write_report(results)
 
 
@@ -96,7 +101,7 @@ def _build(stage: Path) -> list[str]:
     sda = fit_sda({name: data / f"{name}.tsv" for name in TISSUES}, seed=SEED)
     _analyse(sda, data, stage / "sda")
     say("\n3. PLIER on blood.")
-    _analyse(fit_plier(data / "blood.tsv", data / "sets.gmt", seed=SEED), data, stage / "plier")
+    _analyse(fit_plier(read_matrix(data / "blood.tsv"), data / "sets.gmt", seed=SEED), data, stage / "plier")
     lines = ["Planted, and SDA's closest component:"]
     for name, scores in truth.scores.filter(like="network").items():
         match = sda.scores.corrwith(scores).abs()

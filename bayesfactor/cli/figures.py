@@ -22,6 +22,7 @@ FIGURES = {
     "proportion-scatter": ("scores against measured proportions", "components --measured"),
     "enrichment": ("a dot plot of enriched gene sets", "components --top --fdr"),
     "traits": ("components against traits and covariates", "components --fdr"),
+    "replication": ("the pi1 curve, from the pi1 table that `replicate` writes", "--smoothed"),
     "variance": ("the variance that each component explains", "components --view"),
     "variance-by-context": ("the same for each tissue or view", "components --view"),
     "activity": ("a heatmap of tissue scores", "components --view"),
@@ -51,6 +52,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--auc": {"metavar": "X", "type": float, "help": "show the links with an AUC above this (default: 0.7)"},
     "--fdr": {"metavar": "X", "type": float, "help": "the false discovery rate that counts (default: 0.05)"},
     "--regress": {"action": "store_true", "help": "take out what the other components explain"},
+    "--smoothed": {"action": "store_true", "help": "estimate pi1 with a smoothed lambda, not 0.05"},
     "--measured": {"metavar": "TABLE", "required": True, "help": "measured proportions, with samples in rows"},
     "--axis": {"metavar": "NAME", "help": "the context axis to draw along (default: the one with numbers)"},
     "--size": {"metavar": ("WIDTH", "HEIGHT"), "type": float, "nargs": 2, "help": "in inches"},
@@ -64,7 +66,8 @@ def register(commands: Any) -> None:
     for name, (summary, arguments) in FIGURES.items():
         parser = options.add_command(figures, name, summary, _plot)
         parser.set_defaults(name=name.replace("-", "_"))
-        parser.add_argument("source", metavar="DIR", help="the result folder")
+        placeholder, text = ("TABLE", "the pi1 table") if name == "replication" else ("DIR", "the result folder")
+        parser.add_argument("source", metavar=placeholder, help=text)
         parser.add_argument("--out", required=True, metavar="FILE", help="a .png, .svg or .pdf file")
         for argument in (*arguments.split(), "--size", "--dpi"):
             parser.add_argument(argument, default=SUPPRESS, **ARGUMENTS[argument])

@@ -5,7 +5,7 @@ Either way, `result.figure.savefig("name.pdf")` saves it.
 """
 
 from bayesfactor.plots.associations import genotype, genotypes, manhattan, qq
-from bayesfactor.plots.biology import enrichment, traits
+from bayesfactor.plots.biology import enrichment, replication, traits
 from bayesfactor.plots.checks import (
     interval_widths,
     link_frequencies,
@@ -32,18 +32,38 @@ from bayesfactor.plots.page import component, context_scores, loadings, scores
 from bayesfactor.plots.ring import network
 
 __all__ = [
-    *("component", "manhattan", "genotype", "genotypes", "loadings", "context_scores", "scores", "qq"),
-    *("network", "graph", "export_network"),
-    *("gene_set_heatmap", "top_genes", "proportions", "proportion_scatter", "enrichment", "traits"),
-    *("variance", "variance_by_context", "activity", "activity_patterns", "time_profile", "time_profiles"),
-    *("cluster_sizes", "convergence", "pip_distribution"),
-    *(
-        "mcmc",
-        "pip_agreement",
-        "interval_widths",
-        "link_frequencies",
-        "predictive",
-        "residuals",
-        "residual_correlations",
-    ),
+    "activity",
+    "activity_patterns",
+    "cluster_sizes",
+    "component",
+    "context_scores",
+    "convergence",
+    "enrichment",
+    "export_network",
+    "gene_set_heatmap",
+    "genotype",
+    "genotypes",
+    "graph",
+    "interval_widths",
+    "link_frequencies",
+    "loadings",
+    "manhattan",
+    "mcmc",
+    "network",
+    "pip_agreement",
+    "pip_distribution",
+    "predictive",
+    "proportion_scatter",
+    "proportions",
+    "qq",
+    "replication",
+    "residual_correlations",
+    "residuals",
+    "scores",
+    "time_profile",
+    "time_profiles",
+    "top_genes",
+    "traits",
+    "variance",
+    "variance_by_context",
 ]

@@ -124,7 +124,7 @@ def qq(scan: Scan, components: Components = None, *, ax: Axes | None = None) -> 
     for position, (name, curve) in enumerate(curves.items()):
         x, y = curve[["expected", "observed"]].to_numpy().T
         kept = thinned(x, y, 200, 200)
-        look = {"color": style.BLUE, "linewidth": 0.5, "alpha": 0.5}
+        look: style.Look = {"color": style.BLUE, "linewidth": 0.5, "alpha": 0.5}
         look = style.series_style(position) | {"linestyle": "", "markersize": 2.2, "mew": 0} if few else look
         ax.plot(x[kept], y[kept], label=f" {labels.shorten(name, 15)}, λ = {inflation[name]:.2f}", **look)
     ax.set(xlabel=f"Expected {labels.MINUS_LOG_P}", ylabel=f"Observed {labels.MINUS_LOG_P}", xlim=0, ylim=0)
@@ -167,7 +167,7 @@ def genotype_groups(scan: Scan, component: str, locus: pd.Series) -> dict[str, n
 def draw_genotypes(ax: Axes, scan: Scan, component: str, locus: pd.Series) -> None:
     groups, rng = genotype_groups(scan, component, locus), np.random.default_rng(0)
     line = {"color": style.INK, "linewidth": 0.7}
-    look = {"boxprops": line, "whiskerprops": line, "medianprops": line | {"linewidth": 1.4}}
+    look: style.Look = {"boxprops": line, "whiskerprops": line, "medianprops": line | {"linewidth": 1.4}}
     ax.boxplot(
         list(groups.values()), positions=range(len(groups)), widths=0.62, showfliers=False, showcaps=False, **look
     )

@@ -5,6 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from bayesfactor.association.replication import Replication
+from bayesfactor.association.traits import ALL_LEVELS
 from bayesfactor.errors import InputError, examples
 from bayesfactor.io.tables import TableSource
 from bayesfactor.plots import labels, selection, style
@@ -15,6 +17,7 @@ from bayesfactor.plots.selection import Components
 from bayesfactor.plots.style import styled
 
 ENRICHED_COMPONENTS = 15
+FEWEST_PAIRS = 5
 
 
 def _rows_of(table: pd.DataFrame, components: Components) -> pd.DataFrame:
@@ -46,7 +49,7 @@ def enrichment(
     width = labels.inches(terms) + max(0.19 * len(names), 1.6) + 1.1
     ax = style.panel(ax, width, max(0.17 * len(terms), 1.1) + 1)
     strength, area = minus_log(rows["fdr"]), 90 / rows["overlap"].max()
-    look = {"cmap": style.AMOUNT, "vmin": 0, "edgecolors": style.INK, "linewidths": 0.4, "zorder": 2}
+    look: style.Look = {"cmap": style.AMOUNT, "vmin": 0, "edgecolors": style.INK, "linewidths": 0.4, "zorder": 2}
     dots = ax.scatter(rows["x"], rows["y"], area * rows["overlap"], strength, **look)
     ax.set(xlim=(-0.6, len(names) - 0.4), ylim=(len(terms) - 0.4, -0.6), xlabel="Component", axisbelow=True)
     ax.grid(color="#EEEEEE", linewidth=0.5)
@@ -54,7 +57,7 @@ def enrichment(
     labels.name_ticks(ax.yaxis, terms)
     colour_key(ax, dots, labels.MINUS_LOG_P.replace(" p", " FDR"))
     counts = np.unique(np.geomspace(rows["overlap"].min(), rows["overlap"].max(), 3).round())
-    ring = {"marker": "o", "linestyle": "", "mfc": "none", "mec": style.INK, "mew": 0.4}
+    ring: style.Look = {"marker": "o", "linestyle": "", "mfc": "none", "mec": style.INK, "mew": 0.4}
     key = [Line2D([], [], markersize=np.sqrt(area * count), label=f"{count:,.0f}", **ring) for count in counts]
     key[-1].set_label(f"{counts[-1]:,.0f} genes")
     style.legend_above(ax, handles=key)
@@ -70,7 +73,9 @@ def traits(table: TableSource, components: Components = None, *, fdr: float = 0.
     rows = _rows_of(result_table(table, ["component", "trait", "level", "r", "fdr"]), components)
     if rows.empty:
         return style.nothing(style.panel(ax), selection.NO_COMPONENTS)
-    rows = rows.assign(name=rows["trait"] + (": " + rows["level"]).where(rows["level"] != "", ""))
+    whole = rows["level"] == ALL_LEVELS
+    rows = rows[whole | ~rows["trait"].isin(rows["trait"][whole])].sort_values("trait", kind="stable")
+    rows = rows.assign(name=rows["trait"] + (": " + rows["level"]).where(~rows["level"].isin(["", ALL_LEVELS]), ""))
     order = sorted(rows["component"].unique(), key=lambda name: (len(name), name))
     r, rates = (
         rows.pivot(index="name", columns="component", values=column).loc[rows["name"].unique(), order]
@@ -81,5 +86,33 @@ def traits(table: TableSource, components: Components = None, *, fdr: float = 0.
     y, x = np.nonzero(rates.to_numpy(float) <= fdr)
     ax.plot(x, y, "o", color=style.INK, markersize=min(3, 330 / len(order)), mew=0, label=f"FDR ≤ {fdr:g}")
     ax.set_xlabel("Component")
+    style.legend_above(ax)
+    return ax
+
+
+@styled()
+def replication(source: Replication | TableSource, *, smoothed: bool = False, ax: Axes | None = None) -> Axes:
+    """The share of discoveries that replicate, pi1, as the discovery threshold tightens: a line for each approach.
+
+    `source` is what `replicate` returns, or its pi1 table. Lambda is 0.05, unless `smoothed`. Points are labelled
+    with their number of discoveries, and those with fewer than five are left out.
+    """
+    column = "pi1_smoothed" if smoothed else "pi1_fixed"
+    table = result_table(
+        source.pi1 if isinstance(source, Replication) else source, ["approach", "max_p", "pairs", column]
+    )
+    table, ax = table[table["pairs"] >= FEWEST_PAIRS], style.panel(ax, 4, 2.9)
+    if table.empty:
+        return style.nothing(ax, f"Fewer than {FEWEST_PAIRS} discoveries were tested again.")
+    limits = pd.Index(np.unique(table["max_p"])[::-1])
+    table = table.assign(x=limits.get_indexer(table["max_p"])).sort_values("x", kind="stable")
+    for position, (approach, own) in enumerate(table.groupby("approach", sort=False)):
+        name = selection.sentence_case(str(approach).replace("_", "-"))
+        ax.plot(own["x"], own[column], label=labels.shorten(name, 20), **style.series_style(position))
+    ax.set(xlabel="Largest p-value in the first cohort", ylabel="Share that replicates, π₁")
+    ax.set(xlim=(-0.6, len(limits) - 0.4), ylim=(-0.04, 1.12), yticks=np.linspace(0, 1, 6))
+    names = ["all" if limit == 1 else labels.power_of_ten(round(np.log10(limit))) for limit in limits]
+    labels.name_ticks(ax.xaxis, names, turn=False)
+    labels.label_points(ax, table["x"], table[column], [f"{count:,}" for count in table["pairs"]])
     style.legend_above(ax)
     return ax

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from bayesfactor.errors import InputError, examples
 from bayesfactor.plots import labels, style
-from bayesfactor.plots.selection import Components
+from bayesfactor.plots.selection import Components, as_list
 from bayesfactor.plots.style import styled
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def _checked(check: "Check", components: Components) -> pd.DataFrame:
     if check.model != "sda":
         raise InputError("Only an SDA fit is checked against MCMC. For PLIER, see the link frequencies.")
     table = check.table
-    names = table.index if components is None else pd.Index([components] if isinstance(components, str) else components)
+    names = table.index if components is None else pd.Index(as_list(components))
     if len(unknown := names.difference(table.index)):
         raise InputError(f"The check has no component {examples(unknown)}. It has {examples(table.index)}.")
     return table.loc[names][lambda own: own["verdict"] != "not sampled"]
@@ -38,7 +38,7 @@ def pip_agreement(check: "Check", components: Components = None, *, ax: Axes | N
         return style.nothing(ax, NOT_SAMPLED)
     pips = pips[pips["component"].isin(names)]
     ax.plot([0, 1], [0, 1], color=style.PALE, linewidth=0.8)
-    look = {"markersize": 2.2, "markeredgewidth": 0, "rasterized": len(pips) > style.MOST_VECTOR_MARKS}
+    look: style.Look = {"markersize": 2.2, "markeredgewidth": 0, "rasterized": len(pips) > style.MOST_VECTOR_MARKS}
     for name, changed, mark, colour in (("Same side", False, "o", style.BLUE), ("Changed", True, "s", style.VERMILION)):
         own = pips[pips["changed"] == changed]
         ax.plot(

@@ -27,8 +27,10 @@ def result_table(source: TableSource, columns: list[str]) -> pd.DataFrame:
     for name, column in table.items():
         if name in TEXT_COLUMNS:
             table[name] = column.astype(object).where(column.notna(), "").astype(str)
+        elif len(column) and column.isin(["True", "False"]).all():
+            table[name] = column == "True"
         elif not isinstance(source, pd.DataFrame):
-            numbers = pd.to_numeric(column.map(lambda cell: {"True": 1, "False": 0}.get(cell, cell)), errors="coerce")
+            numbers = pd.to_numeric(column, errors="coerce")
             table[name] = numbers if numbers.count() == column.count() else column
     return table
 

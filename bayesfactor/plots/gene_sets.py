@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 from scipy.special import stdtrit
 
@@ -117,15 +116,15 @@ def top_genes(
     ax.tick_params(axis="y", length=0, pad=9 if "links" in fit.groups else 3)
     ends = np.cumsum([len(own) for own in genes.values()])
     ax.hlines(ends[:-1] - 0.5, *ax.get_xlim(), color="white", linewidth=2.5)
-    indent = 72 * labels.inches(rows) + 14
+    indent = 80 * labels.inches(rows) + 14  # points, with some to spare since screens round letters up
+    heading: style.Look = {"ha": "right", "va": "center", "weight": "bold"}
     for (name, own), end in zip(genes.items(), ends, strict=True):
         middle = (0, end - (len(own) + 1) / 2)
-        ax.annotate(name, middle, (-indent, 0), ax.get_yaxis_transform(), "offset points", ha="right", weight="bold")
-        ax.texts[-1].set_verticalalignment("center")
+        ax.annotate(name, middle, (-indent, 0), ax.get_yaxis_transform(), "offset points", **heading)
     if "links" in fit.groups:
         member = np.flatnonzero(np.concatenate([own.isin(set_members(fit, name)) for name, own in genes.items()]))
         margin = offset_copy(ax.get_yaxis_transform(), ax.figure, -4.5, units="points")  # type: ignore[arg-type]
-        look = {"color": style.INK, "markersize": 2.5, "clip_on": False, "in_layout": len(member) > 0}
+        look: style.Look = {"color": style.INK, "markersize": 2.5, "clip_on": False, "in_layout": len(member) > 0}
         ax.plot(0 * member, member, "o", transform=margin, label="In the component's gene sets", **look)
         style.legend_above(ax)
     return ax
@@ -169,7 +168,7 @@ def proportions(fit: Fit, measured: TableSource, components: Components = None, 
     for level, dashes in LEVELS.items():
         t = stdtrit(freedom, 1 - level)
         critical, edges = np.repeat(t / np.sqrt(freedom + t**2), 2), np.c_[rows - 0.5, rows + 0.5].ravel()
-        ax.add_line(Line2D(critical, edges, linestyle=dashes, color=style.INK, linewidth=0.7, label=f"p = {level}"))
+        ax.plot(critical, edges, dashes, color=style.INK, linewidth=0.7, label=f"p = {level}")
     ax.set(xlim=(min(0, best["rho"].min() if fit.model != "sda" else 0), 1), ylim=(len(best) - 0.5, -0.5))
     ax.set_xlabel("Absolute Spearman correlation" if fit.model == "sda" else "Spearman correlation")
     labels.name_ticks(ax.yaxis, names)
@@ -185,7 +184,8 @@ def proportion_scatter(fit: Fit, measured: TableSource, components: Components =
     for ax, (name, row) in zip(axes, best.iterrows(), strict=True):
         many = len(matched) > style.MOST_VECTOR_MARKS
         ax.plot(matched[name], fit.scores[row["component"]], "o", markeredgewidth=0, alpha=0.8, rasterized=many)
-        ax.set(xlabel=labels.shorten(name, 20), ylabel=f"{row['component']} score")
+        ax.set_xlabel(labels.shorten(name, 18), size=style.SMALL)
+        ax.set_ylabel(f"{row['component']} score", size=style.SMALL)
         ax.set_title(f"\N{GREEK SMALL LETTER RHO} = {row['rho']:.2f}, n = {row['pairs']:,}", size=style.SMALL)
         ax.locator_params(nbins=3)
     return figure

@@ -41,7 +41,7 @@ def heatmap(ax: Axes, table: pd.DataFrame, key: str, low: float, high: float) ->
 def colour_key(ax: Axes, colours: ScalarMappable, key: str) -> None:
     """A colour bar at the top right, of the same size whatever the panel's."""
 
-    def place(_: Axes, __: Any) -> Bbox:
+    def place(*_: Any) -> Bbox:
         dpi, box = ax.figure.dpi, ax.bbox
         height = min(box.height, 1.1 * dpi)
         pixels = Bbox.from_bounds(box.x1 + 0.08 * dpi, box.y1 - height, 0.09 * dpi, height)

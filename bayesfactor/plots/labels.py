@@ -12,7 +12,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, Locator
 from numpy.typing import ArrayLike
 
-from bayesfactor.plots.style import INK, SMALL
+from bayesfactor.plots.style import INK, SMALL, Look
 
 LONGEST = 45  # characters
 MINUS_LOG_P = "\N{MINUS SIGN}log₁₀ p"
@@ -87,7 +87,7 @@ def name_ticks(axis: Axis, names: Iterable[object], positions: ArrayLike | None 
     """Name the positions 0, 1, 2 and so on, or as many as there is room for. With `turn`, crowded names go on end."""
     labels = [shorten(name) for name in names]
     places = np.arange(len(labels)) if positions is None else np.asarray(positions, float)
-    size = axis.get_major_ticks(1)[0].label1.get_size()
+    size = float(axis.get_major_ticks(1)[0].label1.get_fontsize())
     across = widths(labels, size) + GAP if axis is axis.axes.xaxis else None
     lookup = dict(zip(places, labels, strict=True))
     axis.set_major_locator(_SpacedLocator(places, across, np.full(len(labels), 1.1 * size) if turn else None))
@@ -137,7 +137,7 @@ def label_points(
     """
     points = np.c_[x, y]
     line = {"arrowstyle": "-", "color": INK, "linewidth": 0.4, "shrinkA": 0, "shrinkB": 1.5}
-    common = {"textcoords": "offset points", "ha": "center", "va": "center", "size": SMALL, "in_layout": False}
+    common: Look = {"textcoords": "offset points", "ha": "center", "va": "center", "size": SMALL, "in_layout": False}
     box = {"boxstyle": "square,pad=0.05", "facecolor": (1, 1, 1, 0.85 * backed), "linewidth": 0}
     labels = [
         ax.annotate(shorten(name, 22), tuple(point), (0, 0), arrowprops=line, bbox=box, **common)

@@ -15,6 +15,7 @@ from bayesfactor.plots.style import styled
 from bayesfactor.results.fit import Fit
 
 PROFILES = 12
+LEVEL_NAME = 15  # characters
 
 
 def _bar_panel(ax: Axes | None, bars: int) -> Axes:
@@ -66,7 +67,7 @@ def variance_by_context(fit: Fit, components: Components = None, *, ax: Axes | N
 
 @styled()
 def activity(fit: Fit, components: Components = None, *, ax: Axes | None = None) -> Axes:
-    """Tissue scores, each component's scaled to a largest of 1. Components that act in the same tissues are together."""
+    """Tissue scores, each component's scaled to a largest of 1. Those active in the same tissues are together."""
     fit = as_sda(fit, "tissue scores")
     scores = fit.context_scores[chosen(fit, components)]
     if components is None:
@@ -147,10 +148,12 @@ def time_profile(fit: Fit, component: str, *, axis: str | None = None, ax: Axes 
             position += 1
         else:
             ax.plot(own["x"], own["mean"], color=style.PALE, linewidth=0.6, zorder=1)
+    if len(lines) > len(named):
+        ax.plot([], [], color=style.PALE, label=f"{len(lines) - len(named)} others")
     word = selection.sentence_case(fit.parameters[along].attrs.get("axis", "context"))
     ax.set(title=component, xlabel=labels.shorten(word, 25), ylabel="Context score")
     if times is None:
-        labels.name_ticks(ax.xaxis, [labels.shorten(level, 15) for level in levels])
+        labels.name_ticks(ax.xaxis, [labels.shorten(level, LEVEL_NAME) for level in levels])
     if others and (alone or not ax.figure.legends):
         style.legend_beside(ax)
     return ax
@@ -160,16 +163,18 @@ def time_profile(fit: Fit, component: str, *, axis: str | None = None, ax: Axes 
 def time_profiles(fit: Fit, components: Components = None, *, axis: str | None = None) -> Figure:
     """A `time_profile` for each of several components: by default the largest twelve."""
     names = chosen(as_sda(fit, "time profiles"), components, fit.components[:PROFILES])
-    other = [name for name in context_axes(fit.parameters) if name != _time_axis(fit, axis)]
+    along = _time_axis(fit, axis)
+    other = [name for name in context_axes(fit.parameters) if name != along]
+    height = 1.8 + labels.inches(fit.parameters.indexes[along], LEVEL_NAME)
     shared_key = bool(other) and fit.parameters.sizes[other[0]] <= len(style.COLOURS)
-    figure, axes = style.grid(max(len(names), 1), *((2, 3.6) if other and not shared_key else (3, 2.4)), 1.9)
+    figure, axes = style.grid(max(len(names), 1), *((2, 3.6) if other and not shared_key else (3, 2.4)), height)
     if not names:
         style.nothing(axes[0], NO_COMPONENTS)
     for name, ax in zip(names, axes, strict=False):
         time_profile(fit, name, axis=axis, ax=ax)
         if shared_key and (legend := ax.get_legend()):
             legend.remove()
-            figure.legend(*ax.get_legend_handles_labels(), loc="outside right upper")
+            figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=min(len(names), 3) + 1)
     return figure
 
 

@@ -21,10 +21,10 @@ from bayesfactor.results.links import is_confident
 from bayesfactor.results.sda import SdaFit
 
 Highlight = str | Iterable[str] | Mapping[str, Iterable[str]] | None
-NAMED, RANKED = 10, 30  # genes named along the genome, and without one
+NAMED, RANKED = 10, 25  # genes named along the genome, and without one
 LEADS = 2
 SETS = 8
-BAR_NAME = 22  # characters
+BAR_NAME = 26  # characters
 
 
 def _families(fit: Fit, highlight: Highlight, located: pd.DataFrame | None) -> dict[str, set[str]]:
@@ -58,7 +58,8 @@ def placed(members: pd.DataFrame, located: pd.DataFrame | None, genome: Genome |
 
 def genome_of(view: Fit, located: pd.DataFrame | None, scanned: pd.DataFrame | None = None) -> Genome | None:
     """The chromosomes of a view's genes and of the `scanned` variants. None if the genes have no positions."""
-    if located is None or (own := located[located.index.isin(view.parameters.indexes["gene"])]).empty:
+    genes = view.parameters.indexes["gene"]
+    if located is None or (own := located[located.index.isin(genes)]).empty:
         return None
     return Genome.covering(own) if scanned is None else Genome.covering(own, scanned)
 
@@ -90,10 +91,10 @@ def _draw_loadings(
 ) -> None:
     ax.axhline(0, color=style.GREY, linewidth=0.6)
     if genome is None:
-        table, note = _by_rank(ax, whole, RANKED if top is None else top), "the largest {}"
+        table = _by_rank(ax, whole, RANKED if top is None else top)
     else:
-        table, note = _along_genome(ax, whole, genome, NAMED if top is None else top), "{:,} placed"
-    ax.set_title(title + f"; {note.format(len(table))}" * (len(table) < len(whole)), size=style.SMALL + 0.5)
+        table = _along_genome(ax, whole, genome, NAMED if top is None else top)
+    ax.set_title(title + f" ({len(table):,} shown)" * (len(table) < len(whole)), size=style.SMALL + 0.5)
     ax.set_ylabel("Loading")
     if not families and "in_sets" in table and table["in_sets"].any():
         families = {"In its gene sets": set(table["gene"][table["in_sets"]])}
@@ -109,7 +110,7 @@ def _draw_loadings(
 
 def network_title(fit: Fit, count: int, pip: float = 0.5) -> str:
     genes = f"{count:,} gene{'s' * (count != 1)}"
-    return f"{genes} with PIP > {pip:g}" if isinstance(fit, SdaFit) else f"Its top {genes}"
+    return f"{genes} with PIP > {pip:g}" if isinstance(fit, SdaFit) else f"Top {genes}"
 
 
 @styled()
@@ -128,7 +129,7 @@ def loadings(
 
     genes       gene positions, in any form that `scan` takes; by default the scan's own
     highlight   ids, symbols or patterns such as "ZNF*"; or several such families, by name
-    top         how many genes to name: by default 10, or 30 where there are no positions
+    top         how many genes to name: by default 10, or 25 where there are no positions
     """
     selection.at_least(0, top=top or 0)
     members, located = selection.members(fit, component, pip), selection.positions(fit, scan, genes)

@@ -22,6 +22,7 @@ MOST_SLOTS = 600
 FEWEST_SLOTS = 6  # of the ring for one component, which leaves room for its node
 NAME = 20  # characters
 LEADS = 2
+KEY = 0.45  # inches below the ring. Constrained layout cannot make room outside axes of a fixed aspect.
 
 
 def _default_components(fit: Fit, scan: Scan | None) -> pd.Index:
@@ -57,7 +58,8 @@ def _lay_out(names: list[str], homes: pd.DataFrame, variants: bool) -> tuple[pd.
             "Choose fewer components, lower top, or export the network and open it in Cytoscape."
         )
     radius, step = max(1.45, 0.135 * slots.sum() / (2 * np.pi)), -2 * np.pi / max(slots.sum(), 1)
-    middles, places = np.pi / 2 + step * (slots.cumsum() - slots / 2), {}
+    middles = np.pi / 2 + step * (slots.cumsum() - slots / 2)
+    places: dict[str, complex] = {}
     for name, middle in middles.items():
         genes = homes[homes["source"] == name].sort_values("loading", ascending=False)["target"]
         angles = middle + step * (np.arange(len(genes)) - (len(genes) - 1) / 2)
@@ -82,16 +84,21 @@ def _draw_genes(ax: Axes, edges: pd.DataFrame, homes: pd.DataFrame, nodes: pd.Da
     bend = np.where(away, 0.3 * (start + end), (start + end) / 2)
     curves = [Path(own, [Path.MOVETO, Path.CURVE3, Path.CURVE3]) for own in _xy(np.c_[start, bend, end])]
     colours = np.where(edges["loading"] > 0, style.VERMILION, style.BLUE)
-    look = {"edgecolors": colours, "facecolors": "none", "alpha": np.where(away, 0.4, 0.75), "zorder": 1}
+    look: style.Look = {"edgecolors": colours, "facecolors": "none", "alpha": np.where(away, 0.4, 0.75), "zorder": 1}
     ax.add_collection(PathCollection(curves, linewidths=_width(edges["pip"].fillna(0.9).to_numpy()), **look))
     shared, spots = nodes["components"][homes["target"]].to_numpy(int) > 1, places[homes["target"]].to_numpy()
     fill = np.where(shared, style.INK, "white")
-    ax.scatter(*_xy(spots).T, 6 + 34 * homes["strength"], fill, edgecolors=style.INK, linewidths=0.6, zorder=2)
+    ax.scatter(spots.real, spots.imag, 6 + 34 * homes["strength"], fill, edgecolors=style.INK, linewidths=0.6, zorder=2)
     for name, spot, bold in zip(nodes["label"][homes["target"]], spots, shared, strict=True):
         left = spot.real < 0
-        turn = {"rotation": np.angle(spot, deg=True) + 180 * left, "rotation_mode": "anchor", "va": "center"}
+        turn: style.Look = {
+            "rotation": np.angle(spot, deg=True) + 180 * left,
+            "rotation_mode": "anchor",
+            "va": "center",
+        }
         look = {"ha": "right" if left else "left", "size": style.SMALL, "weight": "bold" if bold else "normal"}
-        ax.text(*_xy(spot + 0.08 * spot / abs(spot)), labels.shorten(name, NAME), **turn, **look)
+        start = spot + 0.08 * spot / abs(spot)
+        ax.text(start.real, start.imag, labels.shorten(name, NAME), **turn, **look)
 
 
 def _draw_variants(ax: Axes, leads: pd.DataFrame, nodes: pd.DataFrame, places: pd.Series, radius: float) -> None:
@@ -107,12 +114,12 @@ def _draw_variants(ax: Axes, leads: pd.DataFrame, nodes: pd.DataFrame, places: p
     ax.plot(*points.T, "D", color=style.GREEN, markersize=5, markeredgecolor="white", markeredgewidth=0.5)
     around = places[nodes.index[nodes["kind"] == "component"]].to_numpy()[:, None] + 0.13 * 1j ** np.arange(0, 4, 0.5)
     avoid = np.r_[points, _xy(around.ravel())]
-    labels.label_points(ax, *points.T, list(nodes["label"][list(spots)]), avoid=avoid, backed=True)
+    labels.label_points(ax, points[:, 0], points[:, 1], list(nodes["label"][list(spots)]), avoid=avoid, backed=True)
 
 
 def _key(edges: pd.DataFrame, shared: bool, variants: bool, pip: float) -> list[Line2D]:
-    gene: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 5, "mec": style.INK, "mew": 0.6}
-    entries: dict[str, tuple[Any, dict[str, Any]]] = {
+    gene: style.Look = {"marker": "o", "linestyle": "", "markersize": 5, "mec": style.INK, "mew": 0.6}
+    entries: dict[str, tuple[Any, style.Look]] = {
         "Positive loading": ((edges["loading"] > 0).any(), {"color": style.VERMILION}),
         "Negative loading": ((edges["loading"] < 0).any(), {"color": style.BLUE}),
         f"PIP {pip:g}": (edges["pip"].notna().any(), {"color": style.GREY, "linewidth": _width(pip)}),
@@ -134,7 +141,7 @@ def network(
     pip: float = 0.5,
     ax: Axes | None = None,
 ) -> Axes:
-    """Components linked to their genes and lead variants. An edge's colour is the loading's sign, and its width the PIP.
+    """Components linked to their genes and lead variants. An edge's colour is the loading's sign, its width the PIP.
 
     Each component shows its `top` genes (by default about 70 in all), and the strongest that it shares with another.
     The default components are six sparse ones, those with the strongest associations in `scan` first.
@@ -149,8 +156,9 @@ def network(
     leads = whole.edges[whole.edges["interaction"] == "eqtl"].groupby("target").head(LEADS)
     places, radius = _lay_out(names, homes, len(leads) > 0)
     reach = radius + 0.15 + 1.15 * labels.inches(whole.nodes["label"][homes["target"]], NAME)
-    ax = style.panel(ax, max(2 * reach + 0.1, 5), 2 * reach + 0.7)
-    ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    half = max(reach, 2.6)  # the legend's
+    ax = style.panel(ax, 2 * half + 0.1, 2 * reach + KEY + 0.1)
+    ax.set(xlim=(-half, half), ylim=(-reach - KEY, reach), aspect="equal")
     ax.set_axis_off()
     _draw_genes(ax, edges, homes, whole.nodes, places)
     node = {
@@ -160,12 +168,11 @@ def network(
         "linewidth": 0.8,
     }
     for name in names:
-        ax.text(*_xy(places[name]), name, ha="center", va="center", weight="bold", bbox=node)
+        ax.text(places[name].real, places[name].imag, name, ha="center", va="center", weight="bold", bbox=node)
     if len(leads):
         _draw_variants(ax, leads, whole.nodes, places, radius)
-    ax.set_title(
-        f"{len(homes):,} of {(whole.nodes['kind'] == 'gene').sum():,} genes", size=style.SMALL, color=style.GREY
-    )
+    count = f"{len(homes):,} of {(whole.nodes['kind'] == 'gene').sum():,} genes"
+    ax.text(-half, reach, count, va="top", size=style.SMALL, color=style.GREY)
     key = _key(edges, len(edges) > len(homes), len(leads) > 0, pip)
-    ax.legend(handles=key, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4)
+    ax.legend(handles=key, loc="lower center", ncols=4)
     return ax

@@ -22,7 +22,7 @@ def _arguments(name: str, contents: Contents, view: str | None) -> tuple[Any, di
     """A figure's first argument, which its parameter's name tells, and the others that the folder supplies."""
     first, *others = inspect.signature(getattr(plots, name)).parameters
     part = name if first == "table" else first
-    source = contents.folder if part not in ("fit", *COMMANDS) else getattr(contents, part)
+    source = getattr(contents, part)  # `source` is the path itself
     if source is None:
         raise InputError(f"{contents.source} holds no {part}. Run bayesfactor {COMMANDS[part]} on it first.")
     extra: dict[str, Any] = {"scan": contents.scan} if "scan" in others else {}

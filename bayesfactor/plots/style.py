@@ -9,6 +9,9 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+
+Look = dict[str, Any]  # keywords for one of matplotlib's artists
 
 # Okabe and Ito's colours, which stay apart under the common forms of colour blindness.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
@@ -35,7 +38,7 @@ _STYLE: dict[str, Any] = {
     "figure.titlesize": 10,
     "axes.titlesize": 8.5,
     "axes.titlelocation": "left",
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
@@ -115,7 +118,7 @@ def grid(count: int, columns: int, width: float, height: float) -> tuple[Figure,
     return figure, [figure.add_subplot(cells[position]) for position in range(count)]
 
 
-def series_style(position: int) -> dict[str, Any]:
+def series_style(position: int) -> Look:
     return {"color": COLOURS[position % len(COLOURS)], "marker": MARKERS[position % len(MARKERS)]}
 
 

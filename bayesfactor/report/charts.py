@@ -22,7 +22,7 @@ CELLS = (300, 60)
 NARROW, WIDE = 250, 560  # the least widths of a chart on a phone and on a desk, in pixels
 LETTER, LINE = 7, 14  # pixels
 NAMED = 12
-MOST_DOTS = 300
+MOST_DOTS, MOST_GENES = 300, 2500  # of a boxplot, and of loadings before they are thinned
 
 
 class Text(NamedTuple):
@@ -60,11 +60,11 @@ class Chart:
 
     def name(self, x: ArrayLike, y: ArrayLike, names: pd.Series) -> None:
         """Name points, the most important first, where no earlier name is in the way."""
-        for across, down, name in zip(*self._shares(x, y), names, strict=True):
+        for point, across, down, name in zip(np.c_[x, y], *self._shares(x, y), names, strict=True):
             new = Text(100 * across, 100 * down, labels.shorten(name, 20))
             if not _clashes(new, self.names, WIDE):
                 self.names.append(new._replace(wide=_clashes(new, [n for n in self.names if not n.wide], NARROW)))
-                self.paths.append(("dots named", f"M{WIDTH * across:.0f} {HEIGHT * down:.0f}h.1"))
+                self.dots("named wide" if self.names[-1].wide else "named", *point)
 
     def tick(self, positions: ArrayLike, names: list[str]) -> None:
         across = self._shares(positions, 0)[0]
@@ -118,7 +118,7 @@ def loadings(title: str, genes: pd.DataFrame, genome: Genome) -> Chart:
     for left, right in zip(genome.edges[1::2], genome.edges[2::2], strict=False):
         chart.line("band", [left, right, right, left], np.repeat(chart.ylim, 2))
     chart.line("guide", chart.xlim, 0)
-    kept = thinned(x, y, CELLS[0] // 2, CELLS[1] // 2) if len(x) > 5 * MOST_DOTS else slice(None)
+    kept = thinned(x, y, CELLS[0] // 2, CELLS[1] // 2) if len(x) > MOST_GENES else slice(None)
     chart.dots("gene", x[kept], y[kept])
     chart.name(x[:NAMED], y[:NAMED], genes["label"].head(NAMED))
     return chart

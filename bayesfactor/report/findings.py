@@ -1,7 +1,7 @@
 """The report's words: what was found, what needs care, and the methods."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,12 +59,12 @@ def found(contents: Contents, table: pd.DataFrame) -> Iterator[Statement]:
         if "kind" in loci:
             loci = loci[loci["kind"] == "trans"]
         for row in loci.head(3).itertuples():
-            place = "" if pd.isna(row.pos) else f" (chromosome {row.chrom}, {row.pos:,})"
-            kind = "is a trans locus for" if "kind" in loci else "is a locus for"
-            yield Statement(f"{row.variant}{place}, at p = {format_p(row.p)}, {kind}", (row.component,))
+            place = "" if pd.isna(row.pos) else f"chromosome {row.chrom}, {row.pos:,}; "
+            kind = "A trans locus" if "kind" in loci else "A locus"
+            yield Statement(f"{kind} at {row.variant} ({place}p = {format_p(row.p)})", (row.component,))
     if contents.enrichment is not None:
         enriched = significant(contents.enrichment)["component"].unique()
-        yield Statement(f"Enriched for a gene set at an FDR of {FDR:.0%} ({len(enriched)})", tuple(enriched))
+        yield Statement(f"More enriched for a gene set than random networks are ({len(enriched)})", tuple(enriched))
     for trait, own in list(significant(contents.traits).groupby("trait", sort=False))[:5]:
         yield from _about(f"Associated with {trait} at an FDR of {FDR:.0%}", own["component"])
     if contents.check:
@@ -81,7 +81,7 @@ def cautions(contents: Contents, summary: pd.DataFrame) -> Iterator[Statement]:
     if contents.traits is not None:
         driven = contents.traits[contents.traits["flagged"].astype(bool)]
         for trait, own in driven.groupby("trait", sort=False):
-            yield from _about(f"Driven by the batch variable {trait}", own["component"])
+            yield from _about(f"Driven by a technical variable ({trait})", own["component"])
     if check:
         meanings = {
             "disagrees": "MCMC disagrees with the fit",
@@ -103,7 +103,7 @@ def cautions(contents: Contents, summary: pd.DataFrame) -> Iterator[Statement]:
         dense = names[summary["kind"] == "dense"]
         yield from _about("Dense, which can mean a confounder or a broad response, not one network", dense)
     if fit.model == "plier" and "links" in fit.groups:
-        yield from _about("No gene set is confident, so none should be used as a name", names[~summary["confident"]])
+        yield from _about("With no confident gene set, so not to be named after one", names[~summary["confident"]])
 
 
 def next_steps(contents: Contents) -> Iterator[tuple[str, str]]:
@@ -122,10 +122,10 @@ def _data_sentence(fit: Fit) -> str:
         + (f" in {own['context']} contexts" if own.get("context", 1) > 1 else "")
         for name, own in sizes.items()
     )
-    data = [fit.groups.get(f"data.{name}", {}) for name in fit.views]
+    data: list[Any] = [fit.groups.get(f"data.{name}", {}) for name in fit.views]
     steps = ["put on a log scale"] * any(np.any(own.get("is_counts", 0)) for own in data)
     steps.append(NORMALISED[fit.settings["normalize"]])
-    terms = dict.fromkeys(term for own in data if "term" in own for term in own["term"].to_numpy())  # type: ignore[index]
+    terms = dict.fromkeys(term for own in data if "term" in own for term in own["term"].to_numpy())
     covariates = f", and these covariates were regressed out: {', '.join(terms)}" if terms else ""
     who = "individuals" if fit.model == "sda" else "samples"
     return f"Data on {features}, from {len(fit.scores):,} {who}, were {' and '.join(steps)}{covariates}."
@@ -140,8 +140,8 @@ def _model_sentences(fit: Fit) -> Iterator[str]:
     if fit.model == "sda":
         yield (
             f"They were decomposed by sparse decomposition of arrays (SDA; Hore et al. 2016), fitted by variational "
-            f"Bayes in {software} with a capacity of {settings['components']} components, a prior inclusion probability "
-            f"of at most {settings['inclusion_cap']:g} and the seed {settings['seed']}."
+            f"Bayes in {software} with a capacity of {settings['components']} components, a prior inclusion "
+            f"probability of at most {settings['inclusion_cap']:g} and the seed {settings['seed']}."
         )
         if settings["runs"] > 1:
             yield f"Components found in at least {settings['min_runs']} of {settings['runs']} runs were averaged."
@@ -177,7 +177,12 @@ def methods(contents: Contents) -> str:
             f"p ≤ {format_p(scan.thresholds['locus'])}{rule}."
         )
     if contents.enrichment is not None:
-        sentences.append("Networks were tested for enrichment against the measured genes by Fisher's exact test.")
+        sentences.append(
+            "Networks were tested for enrichment against the measured genes by Fisher's exact test, with a threshold "
+            "set by random networks."
+        )
+    if contents.traits is not None:
+        sentences.append("Scores were tested against traits, with Benjamini and Hochberg's control of the FDR.")
     if contents.check:
         how = "against Gibbs sampling of the same model" if contents.check.model == "sda" else "by a bootstrap"
         sentences.append(f"The fit was checked {how}, and by its residuals.")

@@ -14,7 +14,7 @@ from bayesfactor.report.sections import significant
 from bayesfactor.results.links import is_confident
 from bayesfactor.results.sda import SdaFit
 
-PIXELS_PER_INCH = 105
+PIXELS_PER_INCH = 100
 MOST_LINKED = 40
 Figures = Iterator[tuple[Any, str]]
 
@@ -56,8 +56,8 @@ def overview(contents: Contents) -> Figures:
         yield plots.gene_set_heatmap(fit, linked), f"The confident gene sets of {len(linked)} components."
         if "expression" in (first := fit.view(fit.views[0])).groups.get(f"data.{fit.views[0]}", ()):
             yield plots.top_genes(first, top=8), "The expression of the top genes of the largest such components."
-    if len(significant(contents.enrichment)):
-        yield plots.enrichment(contents.enrichment), "The gene sets most enriched in the networks."
+    if len(enriched := significant(contents.enrichment)):
+        yield plots.enrichment(enriched, fdr=1), "The gene sets most enriched in the networks."
     if contents.traits is not None and len(contents.traits):
         yield plots.traits(contents.traits), "Components against traits and batch variables."
     if fit.model == "sda":
@@ -67,7 +67,8 @@ def overview(contents: Contents) -> Figures:
 def diagnostics(contents: Contents) -> Figures:
     fit, scan, check = contents.fit, contents.scan, contents.check
     if len(fit.history):
-        yield plots.convergence(fit), "The objective at each iteration."
+        dips = " It dips where the search tries new components." * (fit.settings.get("start") == "search")
+        yield plots.convergence(fit), f"The objective at each iteration.{dips}"
     if fit.model == "sda" and len(fit.components):
         yield plots.pip_distribution(fit), "A decisive fit has few PIPs far from both 0 and 1."
     if fit.model == "sda" and "runs" in fit.groups:

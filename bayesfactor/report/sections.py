@@ -22,7 +22,7 @@ HEADINGS = {
     **{"variance_explained": "Variance", "size": "Genes", "log_bayes_factor": "Log BF", "rhat": "R-hat", "ess": "ESS"},
 }
 P_VALUES = ("p", "fdr", "lead_p")
-COUNTS = ("size", "pos", "overlap", "ess")
+COUNTS = ("size", "pos", "overlap", "ess", "trans_genes")
 SHARES = ("variance_explained", "stability")
 
 
@@ -73,10 +73,10 @@ def tabulate(caption: str, table: pd.DataFrame, *, rows: int | None = ROWS, bar:
 
 
 def significant(table: pd.DataFrame | None) -> pd.DataFrame:
-    """The rows of an enrichment or trait table that pass the FDR, strongest first."""
+    """The rows of an enrichment or trait table that are `significant` or else pass the FDR, strongest first."""
     if table is None:
         return pd.DataFrame(columns=["component", "gene_set", "name", "trait", "p", "fdr"])
-    return table[table["fdr"] < FDR].sort_values("p", kind="stable")
+    return table[table.get("significant", table["fdr"] <= FDR).astype(bool)].sort_values("p", kind="stable")
 
 
 def overview(contents: Contents, summary: pd.DataFrame) -> pd.DataFrame:
@@ -87,7 +87,7 @@ def overview(contents: Contents, summary: pd.DataFrame) -> pd.DataFrame:
 
     leads, enriched = selection.leads(contents.scan, summary.index), significant(contents.enrichment)
     located = selection.positions(contents.fit, contents.scan, None)
-    genes = summary["top_genes"].str.split(", ").str[:5].explode().astype(str)
+    genes = summary["top_genes"].astype(str).str.split(", ").str[:5].explode().astype(str)
     columns = {
         "variance_explained": summary["variance_explained"],
         "kind": summary.get("kind"),
@@ -140,7 +140,7 @@ def _tables_by_component(contents: Contents) -> Iterator[tuple[str, pd.DataFrame
         ("Enrichment", contents.enrichment, ["name", "overlap", "fold", "p", "fdr"]),
         ("Traits", contents.traits, ["trait", "level", "r", "p", "fdr"]),
         ("Genes against the lead variant", contents.followup, ["variant", "gene", "context", "beta", "p", "fdr"]),
-        ("Pathway-centric eQTLs", contents.pathway_eqtls, ["variant", "gene", "beta", "p", "fdr"]),
+        ("Pathway-centric eQTLs", contents.pathway_eqtls, ["variant", "beta", "p", "fdr", "trans_genes"]),
     ):
         if table is not None:
             rows = significant(table) if caption in ("Enrichment", "Traits") else table.sort_values("p")
