@@ -15,7 +15,7 @@ def register(commands: Any) -> None:
         "--components",
         nargs="+",
         metavar="NAME",
-        help="SDA: sample these, or all, and hold the rest at the fit (default: all, or a large fit's ten top networks)",
+        help="SDA: sample these, or all, and hold the rest fixed (default: all, or ten networks of a large fit)",
     )
     for declared in fields(CheckSettings):
         text = declared.metadata["help"] + ("" if declared.default is None else f" (default: {declared.default})")

@@ -33,7 +33,7 @@ class Resampled(NamedTuple):
 
 
 def _agreement(fit: PlierFit, other: PlierFit, partners: pd.Index) -> pd.DataFrame:
-    """For each latent variable and its partner in `other`: the correlation of `scores`, and the share of top `genes`."""
+    """Each latent variable against its partner in `other`: the correlation of `scores`, and the top `genes` kept."""
     scores = (unit_rows(fit.scores.to_numpy().T) * unit_rows(other.scores[partners].to_numpy().T)).sum(1)
     ours, theirs = (
         _top(own.reindex(fit.fitted_genes, fill_value=0)) for own in (fit.loadings, other.loadings[partners])

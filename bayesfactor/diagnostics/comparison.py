@@ -29,7 +29,7 @@ def pip_table(fit: SdaFit, draws: dict[str, xr.Dataset]) -> pd.DataFrame:
 
 
 def _paired(printed: pd.DataFrame, drawn: xr.DataArray) -> pd.DataFrame:
-    return intervals(drawn, LEVEL).join(printed[["mean", "lower", "upper"]], how="inner", rsuffix="_fit")
+    return intervals(drawn, LEVEL).join(printed[["mean", "lower", "upper"]].add_suffix("_fit"), how="inner")
 
 
 def _pairs(fit: SdaFit, draws: dict[str, xr.Dataset]) -> dict[str, pd.DataFrame]:

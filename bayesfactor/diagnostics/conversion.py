@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -19,10 +18,9 @@ from bayesfactor.diagnostics.settings import CheckSettings, whole_number
 from bayesfactor.diagnostics.variational import draw_guide
 from bayesfactor.errors import InputError, examples
 from bayesfactor.fitting.memory import ensure_fits
-from bayesfactor.io.samples import CONTEXT_AXES, index_contexts
+from bayesfactor.io.samples import CONTEXT_AXES, context_axes, index_contexts
 from bayesfactor.messages import say
 from bayesfactor.results.sda_groups import to_samples
-from bayesfactor.sda.uncertainty import marginal_spreads
 
 Draws = dict[str, xr.Dataset]
 REMEDY = "Choose some genes with genes=[...], or ask for fewer draws."
@@ -110,9 +108,19 @@ def _part_of(drawn: Draws, data: dict[str, xr.DataArray], count: int) -> Draws:
 
 def _variational(fit: Any, genes: dict[str, np.ndarray], shape: tuple[int, int], rng: np.random.Generator) -> Draws:
     """With the spreads that the fit prints, which are wider than the guide's."""
-    views, posterior = fit.arrays()
-    wide = marginal_spreads(posterior, [to_samples(fit.view(name).prepared, fit.scores.index) for name in fit.views])
-    wide = jax.tree.map(np.maximum, wide, posterior)  # a consensus has the spread between runs too
+    (views, posterior), owns = fit.arrays(), []
+
+    def variance(group: xr.Dataset, name: str) -> np.ndarray:
+        return group[f"{name}_sd"].to_numpy().T ** 2
+
+    for name, own in zip(fit.views, posterior.views, strict=True):
+        group = fit.view(name).parameters
+        axes = zip(own.contexts, context_axes(group), strict=True)
+        contexts = tuple(scores._replace(variance=variance(group, axis)) for scores, axis in axes)
+        loadings = own.loadings._replace(slab_variance=variance(group, "slab"))
+        owns.append(own._replace(loadings=loadings, contexts=contexts))
+    scores = posterior.scores._replace(variance=variance(fit.groups["components"], "score"))
+    wide = posterior._replace(scores=scores, views=tuple(owns))
     scope = Scope(np.arange(len(fit.components)), genes, "")
     return alignment.label(draw_guide(wide, genes.values(), shape, rng), fit, views, scope)
 

@@ -46,7 +46,8 @@ def _refit(fit: Any, training: Data) -> Any:
     sets, genes = fit.membership(), fit.view(fit.views[0]).parameters.indexes["gene"]
     named = sets and {name: list(genes[sets.matrix[[row]].indices]) for row, name in enumerate(sets.names)}
     if fit.model == "sda":
-        return fit_sda(views=training, gene_sets=named, **settings | {"max_zeros": 1})
+        settings["max_zeros"] = 1
+        return fit_sda(views=training, gene_sets=named, **settings)
     costs = sets and fit.groups["sets"]["penalty"].to_series().to_dict()
     settings |= {"runs": 1, "l3": None if fit.metadata["l3_adapted"] else settings["l3"]}
     settings["components"] = min(settings["components"], training[fit.views[0]].sizes["sample"] - 1)
@@ -139,9 +140,7 @@ def held_out_error(
         read = read_expression(source, **{"known_genes": prepared.indexes["gene"], **(reading or {})})
         ids = [*read["sample"].to_numpy(), *read["individual"].to_numpy()]
         if seen := len(fit.scores.index.intersection(read[_person(fit)].to_index())):
-            say(
-                f"{seen:,} of these individuals have ids that were in the fit. If they are the same, the error is too low."
-            )
+            say(f"{seen:,} of these ids were in the fit. If they are the same individuals, the error is too low.")
         new[name] = transform(
             prepared, read, None if covariates is None else read_variables(covariates, known_samples=ids)
         )

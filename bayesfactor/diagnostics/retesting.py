@@ -62,7 +62,8 @@ def retest(source: Any, scan: Scan | str | PathLike[str] | None = None, *, seed:
         table = scores.loc[scanned.index]
         table = design.rank_normalise(table) if scan.settings["normalize"] == "rank" else table
         values = table.to_numpy(float).T
-        return mixed.test_all(space, unit_ranks(values).astype(float) if spearman else values, dosages[loci])[2]
+        null = mixed.fit_null(space, unit_ranks(values).astype(float) if spearman else values)
+        return mixed.test_each(null, dosages[loci])[2]
 
     parts, has_runs = [], "runs" in fit.groups and fit.model == "sda"
     for component, loci in scan.loci.groupby("component", sort=False):

@@ -117,7 +117,7 @@ def _draw_loadings(
     prior = logit(own.rho * target.view.priors.inclusion_cap)[:, None] + target.set_odds[:, : normal.shape[1]]
     threshold = logistic - prior - jnp.log(own.slab[:, None] * variance) / 2
     noise = variance, threshold, jnp.sqrt(variance) * normal
-    gradient = sum(unexplained[context] * precision[context] for context in range(len(precision)))
+    gradient: Array = sum(unexplained[context] * precision[context] for context in range(len(precision)))
     return _spike_or_slab(sweep(grams, precision, gradient, own.loadings, _spike_or_slab, *noise), *noise)
 
 
