@@ -41,6 +41,10 @@ def check(
     settings, fit = CheckSettings(chains, draws, sweeps, refits, seed), as_fit(fit)
     if fit.model != "sda" and components is not None:
         raise InputError("A PLIER check covers every latent variable, so leave out --components.")
+    if fit.model == "sda" and scheduler is not None:
+        raise InputError("An SDA check runs its chains on this machine's cores, so leave out --scheduler.")
+    if sum(name.startswith("view.") for name in fit.groups) > len(fit.views):
+        raise InputError("Linked views share their scores, so check the whole fit and not one view of it.")
     if out is not None:
         claim(out, overwrite)
     with recording() as notes:

@@ -6,6 +6,7 @@ import xarray as xr
 
 from bayesfactor.diagnostics.mixing import LEAST_ESS, RHAT_LIMIT
 from bayesfactor.diagnostics.result import DRAWS, NOT_SAMPLED, SIDE, intervals
+from bayesfactor.diagnostics.scope import others
 from bayesfactor.errors import examples
 from bayesfactor.results.sda import SdaFit
 
@@ -109,6 +110,6 @@ def verdicts(fit: SdaFit, draws: dict[str, xr.Dataset], mixing: pd.DataFrame, pi
         table["shift"] = np.fmax(table["shift"], shift.reindex(table.index))
     table["verdict"], table["reason"] = zip(*(judge(row) for _, row in table.iterrows()), strict=True)
     if held := len(fit.components) - len(table):
-        table["reason"] += f" This takes the other {held} components as given."
+        table["reason"] += f" This takes {others(held)} as given."
     rest = {"verdict": NOT_SAMPLED, "reason": "Held at the fit. Name it in --components to sample it."}
     return table[COLUMNS].reindex(fit.components).fillna(rest | {"leaving": "", "joining": ""})

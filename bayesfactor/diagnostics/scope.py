@@ -24,6 +24,10 @@ class Scope(NamedTuple):
     description: str
 
 
+def others(count: int) -> str:
+    return f"the other {count} component{'s' * (count > 1)}"
+
+
 def choose(fit: SdaFit, names: Sequence[str] | str | None, rng: np.random.Generator) -> Scope:
     """Everything where that is quick. Otherwise the named components, or the largest networks, on some genes."""
     pips = {name: fit.view(name).pip.to_numpy() for name in fit.views}
@@ -52,11 +56,12 @@ def choose(fit: SdaFit, names: Sequence[str] | str | None, rng: np.random.Genera
             own = (pip[:, chosen] > OWN_PIP).any(1)
             genes[name] = np.union1d(np.flatnonzero(own), rng.permutation(np.flatnonzero(~own))[:OTHER_GENES])
     kept = sum(map(len, genes.values()))
-    held = [f"the other {count - len(chosen)} components"] * (len(chosen) < count)
+    held = [others(count - len(chosen))] * (len(chosen) < count)
     held += [f"the other {total - kept:,} genes"] * (kept < total)
     held += ["the gene-set weights"] * ("sets" in fit.groups)
     which = f"all {count} components" if len(chosen) == count else examples(fit.components[chosen], DEFAULT_COMPONENTS)
-    rest = f"Held fixed at the fit: {' and '.join(held)}." if held else "Nothing is held fixed."
+    listed = " and ".join(filter(None, (", ".join(held[:-1]), *held[-1:])))
+    rest = f"Held fixed at the fit: {listed}." if held else "Nothing is held fixed."
     return Scope(chosen, genes, f"Sampling {which} on {kept:,} genes. {rest}")
 
 
@@ -88,10 +93,10 @@ def targets(views: dict[str, View], posterior: Posterior, scope: Scope) -> dict[
     sampled = component_arrays.take(posterior, scope.components)
     held = component_arrays.take(posterior, np.delete(np.arange(len(posterior.alive)), scope.components))
     result = {}
-    for (name, view), own, others in zip(views.items(), sampled.views, held.views, strict=True):
+    for (name, view), own, rest in zip(views.items(), sampled.views, held.views, strict=True):
         genes, total = scope.genes[name], view.counts.shape[1]
         outside = np.delete(np.arange(total), genes)
         odds = own.set_odds[:, np.concatenate([genes, outside])] if own.set_odds.shape[1] == total else own.set_odds
         included = own.loadings.pip[:, outside].sum(1)
-        result[name] = Target(_without(view, held, others, genes), odds, np.float32(total), included)
+        result[name] = Target(_without(view, held, rest, genes), odds, np.float32(total), included)
     return result

@@ -1,5 +1,6 @@
 """The check of an SDA fit."""
 
+import re
 import subprocess
 import sys
 
@@ -102,24 +103,38 @@ def test_held_components_leave_the_same_residuals(sda_fit):
     np.testing.assert_allclose(target.outside + own.loadings.pip.sum(1), sda_fit.pip.sum().iloc[chosen], rtol=1e-4)
 
 
-def test_a_large_fit_is_sampled_in_part_and_says_so(sda_fit, monkeypatch):
-    for name, value in {"WHOLE_LOADINGS": 100, "OTHER_GENES": 50, "DEFAULT_COMPONENTS": 2}.items():
+@pytest.fixture(scope="module")
+def linked_fit():
+    """Every variant at once: tissue x time, guided by gene sets, and linked to a matrix that lacks some individuals."""
+    shared = {"networks": 3, "confounders": 0, "effect": 1, "network_sizes": (15, 25)}
+    first = bf.datasets.simulate_cohort(60, 200, 2, times=(0, 1), missing=0.1, **shared)
+    second = bf.datasets.simulate_cohort(60, 80, 1, scores=first.scores, gene_prefix="protein", seed=1, **shared)
+    views = {"protein": second.tables()["tissue1"].iloc[:, 5:]}
+    with bf.quiet():
+        return bf.fit_sda(first.expression, views=views, gene_sets=first.gene_sets(decoys=5))
+
+
+def test_a_large_fit_is_sampled_in_part_and_says_so(linked_fit, monkeypatch):
+    for name, value in {"WHOLE_LOADINGS": 100, "OTHER_GENES": 20, "DEFAULT_COMPONENTS": 2}.items():
         monkeypatch.setattr(scope, name, value)
-    check = bf.check(sda_fit, chains=2, draws=200, sweeps=4)
-    sampled = check.table.index[check.table["verdict"] != "not sampled"]
-    assert sampled.tolist() == sda_fit.summary().query("kind == 'sparse'").index[:2].tolist()
-    assert set(check.table.loc[sampled, "verdict"]) == {"agrees"}
-    assert "Held fixed at the fit: the other 4 components and the other" in check.notes[0]
-    assert set(sda_fit.network(sampled[0]).index) <= set(check.pips["gene"])
-    with pytest.raises(bf.InputError, match="was not sampled"):
-        check.score_draws(sda_fit.components.difference(sampled)[0])
-    partial, whole = (
-        bf.to_arviz(source, genes=check.pips["gene"].unique(), draws=20, log_likelihood=True).log_likelihood[
-            "expression"
-        ]
-        for source in (check, sda_fit)
+    check = bf.check(linked_fit, chains=2, draws=200, sweeps=8)
+    assert check.table["verdict"].tolist() == ["agrees", "agrees", "not sampled"]
+    assert "takes the other 1 component" in check.table.loc["C1", "reason"]
+    assert re.search(
+        r"Held fixed at the fit: the other 1 component, the other \d+ genes and the gene-set", check.notes[0]
     )
-    assert float(partial.mean()) == pytest.approx(float(whole.mean()), abs=0.005)
+    assert set(linked_fit.view("protein").network("C1").index) <= set(check.pips["gene"])
+    assert len(check.context_intervals(view="expression")) == 2 * 4
+    with pytest.raises(bf.InputError, match="was not sampled"):
+        check.score_draws("C3")
+    partial, whole = (
+        bf.to_arviz(source, genes=check.pips["gene"].unique(), draws=20, log_likelihood=True).log_likelihood
+        for source in (check, linked_fit)
+    )
+    for name in ("expression", "expression_protein"):
+        assert float(partial[name].mean()) == pytest.approx(float(whole[name].mean()), abs=0.01)
+    with pytest.raises(bf.InputError, match="whole fit"):
+        bf.check(linked_fit.view("protein"))
 
 
 def test_a_saved_check_reads_back_without_jax_or_arviz(sda_check, tmp_path):
