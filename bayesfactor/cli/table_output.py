@@ -32,10 +32,14 @@ def claim(arguments: Namespace) -> None:
 
 
 def write(table: "pd.DataFrame", arguments: Namespace) -> None:
+    from bayesfactor.io.ids import defuse
     from bayesfactor.io.writing import write_table
 
     if arguments.out is None:
-        table.to_csv(sys.stdout, sep="\t", float_format="%.6g", lineterminator="\n")
+        flat = table.reset_index().rename(columns=lambda name: defuse(str(name)))
+        for name in flat.select_dtypes(exclude=["number", "bool"]):
+            flat[name] = flat[name].map(lambda cell: defuse(str(cell)), "ignore")
+        flat.to_csv(sys.stdout, sep="\t", index=False, float_format="%.6g", lineterminator="\n")
     else:
         write_table(table, arguments.out)
         say(f"Wrote {arguments.out}.")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import psutil
 import xarray as xr
 
 from bayesfactor.errors import InputError
@@ -63,8 +64,15 @@ def _open(
         raise InputError(f"--stream cannot be combined with {' or '.join(obstacles)}, which needs the whole matrix.")
     if disk.is_on_disk(source):
         matrix = disk.open_matrix(source, options.get("layer"), options.get("orientation"), known)
-        if stream or (stream is None and not obstacles and 4 * len(matrix.samples) * len(matrix.genes) > LARGE):
+        size = 4 * len(matrix.samples) * len(matrix.genes)
+        if stream or (stream is None and not obstacles and size > LARGE):
             return on_disk.survey(matrix, options.get("gene_map"), known)
+        # Pooled cells are never made dense. Otherwise there is the matrix as read, and its normalised copy.
+        if "individual" not in options and 2 * size > (free := psutil.virtual_memory().available):
+            raise InputError(
+                f"Holding {source} needs {2 * size / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is available. "
+                f"Leave out {' and '.join(obstacles) or '--no-stream'}, so that it can be streamed."
+            )
         if not is_anndata(source) or not matrix.is_anndata:
             source, options = _loaded(matrix), options | {"layer": None, "orientation": None}
     return read_expression(source, known_genes=known, **options)

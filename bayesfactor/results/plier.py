@@ -140,6 +140,9 @@ class PlierFit(Fit):
         sets = {"gene_sets": listed(self.gene_sets, "gene_set"), "top_genes_in_sets": listed(top[top.in_sets], "gene")}
         return pd.DataFrame(table, self.components).join(best).assign(**sets)
 
+    def _brief(self) -> pd.DataFrame:
+        return super()._brief().drop(columns=["best_gene_set", "gene_sets", "top_genes_in_sets"], errors="ignore")
+
     def headline(self) -> str:
         found = f"{len(self.components)} latent variable{'s' * (len(self.components) != 1)}"
         if self.metadata.get("imported"):

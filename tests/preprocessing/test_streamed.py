@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import h5py
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from scipy import sparse
 
@@ -99,6 +102,13 @@ def test_a_large_file_streams_to_the_same_fit_and_projects(truth, tmp_path, monk
         np.testing.assert_allclose(fit.project(source, within_cohort=within), held.scores, atol=1e-3)
     with pytest.raises(bf.InputError, match="holds no expression"):
         fit.numpyro()
+
+
+def test_a_file_too_large_to_hold_is_refused_before_it_is_read(truth, tmp_path, monkeypatch):
+    write(truth.expression, tmp_path / "huge.h5", "archs4")
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
+    with pytest.raises(bf.InputError, match="Leave out --no-stream"):
+        prepared(tmp_path / "huge.h5", truth, stream=False)
 
 
 def test_what_cannot_be_streamed_is_explained(truth, tmp_path):
