@@ -95,7 +95,7 @@ def drawn_at(variants: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
 
 
 def no_totals(plan: Plan) -> Totals:
-    return Totals(np.zeros((len(plan.df), tally.BINS), np.int64))
+    return Totals(np.zeros((len(plan.df), tally.BINS if plan.valid is None else tally.POOLED_BINS), np.int64))
 
 
 @cache

@@ -49,7 +49,8 @@ def enrich(
         raise InputError("random_sets must be at least 100, min_set_size 1 and seed 0, and max_p from 0 to 1.")
     target, fit = output.target(out, "enrichment.tsv", overwrite), design.as_fit(source)
     fit = fit.view(view or fit.views[0])
-    genes, sets, names = fit.parameters.indexes["gene"], {} if gene_sets is None else read_gene_sets(gene_sets), {}
+    genes, names = fit.parameters.indexes["gene"], dict[str, str]()
+    sets = {} if gene_sets is None else read_gene_sets(gene_sets)
     if obo is not None and gaf is not None:
         terms, names = read_go(obo, gaf, genes)
         sets |= terms

@@ -39,7 +39,7 @@ def follow_up(
     scan         by default the one in the result folder
     genes        gene positions, if the scan was not given them
     covariates   further ones, by individual or by sample
-    factors      hidden factors for each tissue: principal components of the genes outside the network
+    factors      hidden factors for each tissue: principal components of the other genes, less the component
     out          a result folder, or a file name
     """
     if factors < 0:
@@ -88,7 +88,7 @@ def _covariates(scan: Scan, individuals: pd.Index, samples: pd.Index, extra: Tab
         if samples.isin(table.index).sum() > individuals.isin(table.index).sum():
             table = table.reindex(samples).set_axis(individuals).dropna()
         known = known.loc[design.join(known.index, {"complete covariates": table.index})].join(
-            table, rsuffix=" (added)"
+            table.add_suffix(" (added)")
         )
     if len(known) - known.shape[1] < 2 * INDIVIDUALS_PER_FACTOR:
         return known.iloc[:0]
@@ -113,13 +113,17 @@ def _tests(
     dosages = centre(scan.dosages.loc[individuals].to_numpy().T).values
     basis, units = mixed.orthonormal(fixed).astype(np.float32), unit_rows(expression.to_numpy().T)
     units -= units @ basis @ basis.T
-    similarity = units.T @ units
+    similarity, scores = units.T @ units, scan.phenotypes.loc[individuals]
 
     def test(task: tuple[pd.DataFrame, np.ndarray]) -> np.ndarray:
         own, inside = task
-        # Factors of all the genes would include the network itself, and adjust its effect away.
+        # Factors of the data as they are would include the network itself, and adjust its effect away.
+        score = unit_rows(scores[own["component"].iat[0]].to_numpy()[None])
+        outside = similarity - units[inside].T @ units[inside]
+        outside -= score.T @ (score @ outside)
+        outside -= outside @ score.T @ score
         wanted = min(factors, (count - fixed.shape[1]) // INDIVIDUALS_PER_FACTOR, len(units) - len(inside))
-        hidden = np.linalg.eigh(similarity - units[inside].T @ units[inside])[1][:, count - wanted :]
+        hidden = np.linalg.eigh(outside)[1][:, count - wanted :]
         space = mixed.decompose(np.column_stack([fixed, hidden]), kinship)
         model = mixed.fit_null(space, expression.to_numpy()[:, inside].T.astype(float))
         return mixed.test_each(model, dosages[own.index])

@@ -9,11 +9,13 @@ import pandas as pd
 from bayesfactor.association.dosages import KEPT, Filters, screen
 from bayesfactor.errors import InputError, examples
 from bayesfactor.io.genotypes import Chunk, Genotypes
+from bayesfactor.io.genotypes.base import ahead
 from bayesfactor.io.genotypes.plink import read_plink_ids
 from bayesfactor.io.tables import TableSource, read_matrix
 
+Usable = tuple[pd.DataFrame, np.ndarray]  # the variants that pass the filters, and their centred dosages
 MAX_INDIVIDUALS = 20_000
-SAMPLED_VARIANTS = 65_536  # at most, and at least half as many where there are that many
+SAMPLED_VARIANTS = 65_536  # at most, and at least a quarter as many where there are that many
 SEGMENTS = 20  # stand in for chromosomes where the genotypes name only one
 
 
@@ -46,34 +48,47 @@ def check_size(individuals: int) -> None:
         )
 
 
-def _usable(chunk: Chunk, filters: Filters) -> tuple[pd.DataFrame, np.ndarray]:
+def _usable(chunk: Chunk, filters: Filters) -> Usable:
     centred, _, verdict = screen(chunk.dosages, chunk.ploidy, chunk.quality, filters)
-    return chunk.variants.loc[verdict == KEPT, ["chrom"]], centred.values[verdict == KEPT]
+    return chunk.variants.loc[verdict == KEPT, ["chrom"]], centred.values if (
+        verdict == KEPT
+    ).all() else centred.values[verdict == KEPT]
 
 
 def whole_genome(genotypes: Genotypes, individuals: pd.Index, filters: Filters) -> np.ndarray:
     """GEMMA's centred matrix (-gk 1), from every variant that passes the filters."""
     total, count = np.zeros((len(individuals),) * 2), 0
-    for chunk in genotypes.chunks(individuals):
+    for chunk in ahead(genotypes.chunks(individuals)):
         _, values = _usable(chunk, filters)
         total += values.T @ values
         count += len(values)
     return total / max(count, 1)
 
 
-def sample_markers(genotypes: Genotypes, individuals: pd.Index, filters: Filters) -> Markers:
-    """Every variant at first, and every other one of those each time that there are too many."""
-    stride, held = 1, [(pd.DataFrame({"chrom": []}, pd.RangeIndex(0)), np.empty((0, len(individuals)), np.float32))]
+def _spaced(genotypes: Genotypes, individuals: pd.Index, filters: Filters, stride: int) -> list[Usable]:
+    """One variant in `stride`, and every other one of those each time that there are too many."""
+    held = []
 
     def spaced(labels: pd.DataFrame) -> np.ndarray:
         return labels.index.to_numpy() % stride == 0
 
-    for chunk in genotypes.chunks(individuals, spaced):
-        held.append(_usable(chunk, filters))
+    for chunk in ahead(genotypes.chunks(individuals, spaced)):
+        keep = spaced(chunk.variants)  # again, since the chunk may have been read before the stride doubled
+        held.append(_usable(Chunk(*(field[keep] for field in chunk)) if not keep.all() else chunk, filters))
         if sum(len(values) for _, values in held) > SAMPLED_VARIANTS:
             stride *= 2
             held = [(labels[spaced(labels)], values[spaced(labels)]) for labels, values in held]
-    labels = pd.concat([labels for labels, _ in held[1:] or held])
+    return held
+
+
+def sample_markers(genotypes: Genotypes, individuals: pd.Index, filters: Filters) -> Markers:
+    stride = 2 ** int(np.ceil(np.log2(max(genotypes.count / SAMPLED_VARIANTS, 1))))
+    held = _spaced(genotypes, individuals, filters, stride)
+    if stride > 1 and sum(len(values) for _, values in held) < SAMPLED_VARIANTS / 4:  # most variants are rare
+        held = _spaced(genotypes, individuals, filters, 1)
+    if not held:
+        raise InputError(f"{genotypes.name} holds no variants.")
+    labels = pd.concat([labels for labels, _ in held])
     places = labels.index.to_numpy()
     single = labels["chrom"].nunique() == 1
     regions = Regions(places[np.arange(1, SEGMENTS) * len(places) // SEGMENTS] if single else None)

@@ -21,12 +21,20 @@ from bayesfactor.results import folder
 from bayesfactor.results.fit import frame
 
 SCAN_FILE = "scan.nc"
+LEVELS = "_levels"
 FILES = (SCAN_FILE, "associations.tsv", "loci.tsv", "inflation.tsv")
 COLUMNS = ["component", *LABELS, "frequency", "beta", "se", "p", "fdr"]
 
 
 def table_group(table: pd.DataFrame) -> xr.Dataset:
-    return xr.Dataset({name: ("entry", column.to_numpy()) for name, column in table.items()})
+    """Text is stored as codes into its distinct values, since a variant or component recurs in many rows."""
+    variables: dict[Any, Any] = {}
+    for name, column in table.items():
+        variables[name] = ("entry", column.to_numpy())
+        if not pd.api.types.is_numeric_dtype(column):
+            codes, levels = pd.factorize(column.to_numpy(object))
+            variables |= {name: ("entry", codes.astype(np.int32)), f"{name}{LEVELS}": (f"{name}_code", levels)}
+    return xr.Dataset(variables)
 
 
 @dataclass(repr=False, eq=False)
@@ -41,8 +49,13 @@ class Scan:
     groups: dict[str, xr.Dataset]
     metadata: dict[str, Any]
 
-    def _table(self, group: str) -> pd.DataFrame:
-        return pd.DataFrame({name: column.to_numpy() for name, column in self.groups[group].items()})
+    def _table(self, name: str, rows: np.ndarray | slice = slice(None)) -> pd.DataFrame:
+        group = self.groups[name]
+        columns = {key: own.to_numpy()[rows] for key, own in group.items() if own.dims == ("entry",)}
+        for key in columns:
+            if f"{key}{LEVELS}" in group:
+                columns[key] = group[f"{key}{LEVELS}"].to_numpy().astype(object)[columns[key]]
+        return pd.DataFrame(columns)
 
     def _public(self, table: pd.DataFrame) -> pd.DataFrame:
         places = {
@@ -149,8 +162,8 @@ class Scan:
         if component not in self.components:
             raise InputError(f"The scan has no component {component!r}. It has {examples(self.components) or 'none'}.")
         hits = self.groups["hits"]
-        own = np.flatnonzero((hits["component"].to_numpy() == component) & (hits["p"].to_numpy() <= STRONG_P))
-        strong = pd.DataFrame({name: hits[name].to_numpy()[own] for name in ("variant", "chrom", "pos", "row", "p")})
+        own = (hits[f"component{LEVELS}"].to_numpy() == component)[hits["component"].to_numpy()]
+        strong = self._table("hits", own & (hits["p"].to_numpy() <= STRONG_P))[["variant", "chrom", "pos", "row", "p"]]
         return self.groups["main"].sel(component=component), strong
 
     def manhattan(self, component: str) -> pd.DataFrame:

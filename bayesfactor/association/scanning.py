@@ -18,6 +18,7 @@ from bayesfactor.association.planning import Planned, plan_scan
 from bayesfactor.association.result import COLUMNS, Scan, table_group
 from bayesfactor.errors import InputError, examples
 from bayesfactor.io.annotations import locate_genes, read_gene_positions
+from bayesfactor.io.files import lines
 from bayesfactor.io.genotypes import Genotypes, GenotypeSource, read_genotypes
 from bayesfactor.io.tables import TableSource
 from bayesfactor.messages import recording, say
@@ -142,11 +143,7 @@ def _check(test: str, normalize: str, kinship: Any, max_p: float | None, locus_p
 
 def _read_list(only: Any) -> list[str]:
     if isinstance(only, PathLike) or (isinstance(only, str) and Path(only).is_file()):
-        try:
-            lines = Path(only).read_text(encoding="utf-8-sig").splitlines()
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot read {only}: {error}") from error
-        only = [line.split()[0] for line in lines if line.strip()]
+        only = [line.split()[0] for line in lines(only) if line.strip()]
     listed = design.as_list(only)
     if only is not None and not listed:
         raise InputError("The list of variants is empty.")
@@ -187,7 +184,7 @@ def _prepare(
             return design.ranked(table)
         return design.rank_normalise(table) if normalize == "rank" else table
 
-    known = design.encode(known.loc[individuals].join(transform(given.loc[individuals]), rsuffix=" (component)"))
+    known = design.encode(known.loc[individuals].join(transform(given.loc[individuals]).add_prefix("component ")))
     raw = design.testable(scores.loc[individuals], design.with_intercept(known))
     phenotypes = design.testable(transform(raw), design.with_intercept(known))
     if phenotypes.shape[1] == 0 and (scores.shape[1] or given.shape[1]):

@@ -1,8 +1,8 @@
 """A pass over the genotypes, here or on a cluster."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
@@ -10,7 +10,7 @@ from bayesfactor.association import tally
 from bayesfactor.association.chunks import Plan, Task, Totals, drawn_at, no_totals, scan_chunk
 from bayesfactor.errors import InputError
 from bayesfactor.fitting.executor import map_tasks
-from bayesfactor.io.genotypes.base import Chunk, Genotypes, Pick
+from bayesfactor.io.genotypes.base import Chunk, Genotypes, Pick, ahead
 from bayesfactor.messages import is_quiet
 
 MAX_ROWS = 20_000_000
@@ -20,38 +20,34 @@ class _Tasks:
     """Chunks, each with a window width that suits as much of the genome as has been seen."""
 
     def __init__(self, chunks: Iterator[Chunk]) -> None:
-        self.chunks, self.extents, self.width = chunks, dict[str, tuple[int, int]](), 1
-
-    def _next(self) -> Task | None:
-        if (chunk := next(self.chunks, None)) is None:
-            return None
-        place = drawn_at(chunk.variants, chunk.variants.index.to_numpy())
-        for chrom, own in pd.Series(place).groupby(chunk.variants["chrom"].to_numpy()):
-            low, high = self.extents.get(chrom, (own.min(), own.max()))
-            self.extents[chrom] = min(low, own.min()), max(high, own.max())
-        self.width = tally.window_width(sum(high - low for low, high in self.extents.values()))
-        return Task(chunk, place, self.width)
+        self.chunks, self.extents, self.width = chunks, dict[str, np.ndarray](), 1
 
     def __iter__(self) -> Iterator[Task]:
-        with ThreadPoolExecutor(1) as reader:  # reads the next chunk while this one is tested
-            coming = reader.submit(self._next)
-            while (task := coming.result()) is not None:
-                coming = reader.submit(self._next)
-                yield task
+        for chunk in self.chunks:
+            place = drawn_at(chunk.variants, chunk.variants.index.to_numpy())
+            codes, chroms = pd.factorize(chunk.variants["chrom"].to_numpy())
+            for code, chrom in enumerate(chroms):
+                ends = np.append(place[codes == code], self.extents.get(chrom, place[:0]))
+                self.extents[chrom] = np.array([ends.min(), ends.max()])
+            self.width = tally.window_width(np.diff(list(self.extents.values())).sum())
+            yield Task(chunk, place, self.width)
+
+
+def _check_rows(rows: float, plan: Plan) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"Over {MAX_ROWS:,} tests have p <= {plan.keep_p:g}. Lower --max-p, or scan less at once.")
 
 
 def run(plan: Plan, genotypes: Genotypes, individuals: pd.Index, pick: Pick | None, scheduler: str | None) -> Totals:
-    totals, tasks = no_totals(plan), _Tasks(genotypes.chunks(individuals, pick))
+    _check_rows(0 if pick else genotypes.count * plan.phenotypes * plan.keep_p, plan)
+    totals, tasks = no_totals(plan), _Tasks(ahead(genotypes.chunks(individuals, pick)))
     with tqdm(desc="Scanning", unit=" variants", delay=2, leave=False, disable=is_quiet() or None) as bar:
         for own in map_tasks(scan_chunk, plan, tasks, scheduler):
             totals.add(own)
             bar.update(int(own.verdicts.sum()))
             if sum(len(peaks.pos) for peaks in totals.peaks[1:]) > 4 * tally.WINDOWS:
                 totals.peaks = [tally.merge(totals.peaks, tasks.width)]
-            if sum(map(len, totals.hits)) > MAX_ROWS:
-                raise InputError(
-                    f"More than {MAX_ROWS:,} tests have p below {plan.keep_p:g}. Lower --max-p, or scan less at once."
-                )
+            _check_rows(sum(map(len, totals.hits)), plan)
     totals.peaks = totals.peaks and [tally.merge(totals.peaks, tasks.width)]
     return totals
 

@@ -13,6 +13,7 @@ from bayesfactor.association.mixed import p_value
 
 BINS_PER_UNIT = 256
 BINS = 4 * BINS_PER_UNIT  # the last is open: its tests have p below 1e-4, and are kept one by one
+POOLED_BINS = 2 * BINS
 WINDOWS = 2048  # along the genome: between this many and twice as many
 
 
@@ -28,11 +29,10 @@ class Peaks(NamedTuple):
 def histogram(size: np.ndarray, df: int, pooled: bool) -> np.ndarray:
     """Counts by strength of each row of `size`, which holds |r|, or of all rows together."""
     scaled = size * np.float32(BINS_PER_UNIT * np.sqrt(df))
-    np.minimum(scaled, BINS - 1, out=scaled)
-    rows = 1 if pooled else len(size)
-    bins = scaled.astype(np.intp)
-    bins += np.arange(rows)[:, None] * BINS
-    return np.bincount(bins.ravel(), minlength=rows * BINS).reshape(rows, BINS)
+    rows, width = (1, POOLED_BINS) if pooled else (len(size), BINS)
+    bins = np.minimum(scaled, width - 1, out=scaled).astype(np.intp)
+    bins += np.arange(rows)[:, None] * width
+    return np.bincount(bins.ravel(), minlength=rows * width).reshape(rows, width)
 
 
 def bin_p(df: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -43,7 +43,7 @@ def bin_p(df: np.ndarray, places: np.ndarray) -> np.ndarray:
 def _cumulative(counts: np.ndarray, df: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rising p-values, and how many tests are known to be at or below each."""
     kinds = np.unique(df)
-    p = bin_p(kinds[:, None], np.arange(BINS)).ravel()
+    p = bin_p(kinds[:, None], np.arange(counts.shape[1])).ravel()
     order = np.argsort(p, kind="stable")
     return p[order], np.concatenate([counts[df == kind].sum(0) for kind in kinds])[order].cumsum()
 
@@ -64,15 +64,16 @@ def false_discovery_rates(
 
 
 def discovery_limit(counts: np.ndarray, df: np.ndarray, fdr: float, other_tests: int = 0) -> float:
-    """A p-value that no test with this false discovery rate exceeds, unless it is in the open bin."""
+    """A p-value that no test with this false discovery rate exceeds."""
     edges, below = _cumulative(counts, df)
     allowed = fdr * below / max(counts.sum() + other_tests, 1)
-    return float(allowed[1:][allowed[1:] >= edges[:-1]].max(initial=0))
+    return float(np.minimum(allowed, edges)[allowed >= np.append(0, edges[:-1])].max())
 
 
 def inflation(counts: np.ndarray, df: np.ndarray) -> np.ndarray:
     """Genomic inflation: each row's median chi-square over its expectation."""
-    medians = [np.interp(row.sum() / 2, np.append(0, row.cumsum()), np.arange(BINS + 1)) for row in counts]
+    places, middle = np.arange(BINS + 1), np.array([-0.5, 0.5])
+    medians = [np.interp(row.sum() / 2 + middle, np.append(0, row.cumsum()), places).mean() for row in counts]
     return np.where(counts.sum(1) > 0, special.chdtri(1, bin_p(df, np.array(medians))) / special.chdtri(1, 0.5), np.nan)
 
 

@@ -54,7 +54,7 @@ def test_traits(
     fixed = design.with_intercept(design.encode(known.loc[individuals]))
     phenotypes = design.testable(design.rank_normalise(scores.loc[individuals]), fixed)
     matrix = None if related is None else related.loc[individuals, individuals].to_numpy()
-    table, parts = table.loc[individuals], []
+    table, parts = table.loc[individuals], list[pd.DataFrame]()
     for rows, columns in design.groups(phenotypes):
         for measured, chosen in design.groups(table.iloc[rows]):  # traits with the same gaps share a null model
             own = np.arange(len(individuals))[rows][measured]

@@ -11,7 +11,9 @@ FILTERS = ("min_maf", "max_missing", "min_info")
 
 def add_genotypes(parser: ArgumentParser, required: bool = True) -> None:
     group = parser.add_argument_group("genotypes")
-    group.add_argument("--genotypes", required=required, metavar="FILE", help="bed, PGEN, VCF, BCF, BGEN or a table")
+    group.add_argument(
+        "--genotypes", required=required, metavar="FILE", help="bed, PGEN, VCF, BCF, BGEN, a table, or 'chr*.bgen'"
+    )
     group.add_argument("--variants", metavar="TABLE", help="chrom and pos, for a variants x samples table")
     group.add_argument("--sample-file", metavar="FILE", help="the .sample file of a BGEN, if it is not beside it")
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayesfactor.errors import InputError, examples
 from bayesfactor.io.files import lines, suffix
+from bayesfactor.io.gene_ids import unversioned
 from bayesfactor.io.tables import TableSource, read_table
 from bayesfactor.messages import say
 
@@ -15,7 +16,6 @@ CHROM_NAMES = ("chrom", "chr", "chromosome", "seqname", "seqnames", "chromosome_
 START_NAMES = ("start", "start_position", "gene start (bp)", "tss", "pos", "position")
 END_NAMES = ("end", "stop", "end_position", "gene end (bp)")
 SYMBOL_NAMES = ("symbol", "gene_name", "gene name", "name", "hgnc_symbol", "external_gene_name")
-GENE_VERSION = r"^(ENS[A-Z]*\d+)\.\d+$"
 
 
 def first_column(table: pd.DataFrame, names: Iterable[str]) -> pd.Series | None:
@@ -91,11 +91,12 @@ def _from_gtf(path: Any) -> pd.DataFrame:
 
 def gene_rows(positions: pd.DataFrame, genes: pd.Index) -> np.ndarray:
     """Each gene's row of `positions`, or -1: by id, by Ensembl id less its version, or by an unambiguous symbol."""
-    genes = genes.astype(object)
     rows = np.full(len(genes), -1)
-    plain = genes.str.replace(GENE_VERSION, r"\1", regex=True)
-    unversioned = positions.index.str.replace(GENE_VERSION, r"\1", regex=True)
-    for keys, wanted in ((positions.index, genes), (unversioned, plain), (pd.Index(positions["symbol"]), genes)):
+    for keys, wanted in (
+        (positions.index, genes),
+        (unversioned(positions.index), unversioned(genes)),
+        (pd.Index(positions["symbol"]), genes),
+    ):
         single = np.flatnonzero(~keys.duplicated(keep=False))
         rows = np.where(rows < 0, np.append(single, -1)[keys[single].get_indexer(wanted)], rows)
     return rows

@@ -40,7 +40,7 @@ def read_go(obo: FilePath, gaf: FilePath, genes: Iterable[str] | None = None) ->
 
     sets, unknown = defaultdict(list), set()
     for own, label in labels.items():
-        unknown |= annotations[own] - current.keys()
+        unknown |= {term for term in annotations[own] if term not in current}
         for term in frozenset().union(*(ancestors(current[term]) for term in annotations[own] if term in current)):
             sets[term].append(label)
     if not sets:

@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from bayesfactor.errors import InputError, examples
 
+Item = TypeVar("Item")
 LABELS = ["variant", "chrom", "pos", "effect_allele", "other_allele"]
 UNKNOWN = "."
 CHUNK_VALUES = 8_000_000  # just under the 32 MB past which each fresh array costs page faults
@@ -36,6 +38,8 @@ Pick = Callable[[pd.DataFrame], Any]
 
 class Genotypes(ABC):
     """An open set of genotypes. A site with several alternative alleles gives one variant for each."""
+
+    count = 0  # of variants, where that is known without reading them
 
     def __init__(self, name: object, samples: Iterable[str]) -> None:
         self.name, self.samples = str(name), pd.Index(list(samples), dtype=object, name="individual")
@@ -95,7 +99,7 @@ class Genotypes(ABC):
 
 
 def _name_anonymous(labels: pd.DataFrame) -> None:
-    anonymous = labels["variant"].isin([UNKNOWN, ""])
+    anonymous = labels["variant"].to_numpy() == UNKNOWN
     if anonymous.any():
         parts = labels.loc[anonymous, ["chrom", "pos", "other_allele", "effect_allele"]].to_numpy()
         labels.loc[anonymous, "variant"] = [":".join(map(str, row)) for row in parts]
@@ -110,7 +114,7 @@ def split_sites(sites: Iterable[tuple[str, str, int, Sequence[str]]]) -> tuple[p
     """From each site's id, chromosome, position and alleles: its variants' labels, site numbers and allele numbers."""
     rows = [
         (
-            f"{name}:{alleles[allele]}" if len(alleles) > 2 and name not in (UNKNOWN, "") else name,
+            f"{name}:{alleles[allele]}" if len(alleles) > 2 and name != UNKNOWN else name,
             *(chrom, pos, alleles[allele], alleles[0], site, allele),
         )
         for site, (name, chrom, pos, alleles) in enumerate(sites)
@@ -118,6 +122,15 @@ def split_sites(sites: Iterable[tuple[str, str, int, Sequence[str]]]) -> tuple[p
     ]
     table = pd.DataFrame(rows, columns=[*LABELS, "site", "allele"])
     return table[LABELS].copy(), table["site"].to_numpy(), table["allele"].to_numpy()
+
+
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make each item in a thread, while the one before it is in use."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = reader.submit(next, items, None)
+            yield item
 
 
 def batches(items: Iterable[Any], size: int) -> Iterator[list[Any]]:

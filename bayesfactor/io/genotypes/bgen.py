@@ -20,7 +20,7 @@ class Bgen(Genotypes):
     def __init__(self, path: Path, sample_file: str | PathLike[str] | None) -> None:
         self.path = path
         with self._open() as reader:
-            samples, named = reader.samples, reader.header.has_sample_ids
+            samples, named, self.count = reader.samples, reader.header.has_sample_ids, reader.header.nvariants
         if sample_file is not None or not named:
             listing = Path(sample_file or path.with_suffix(".sample"))
             if not listing.is_file():
@@ -50,7 +50,7 @@ class Bgen(Genotypes):
 
 
 def _name(record: Any) -> str:
-    return record.varid if record.rsid in (UNKNOWN, "") else record.rsid
+    return (record.varid or UNKNOWN) if record.rsid in (UNKNOWN, "") else record.rsid
 
 
 @cache

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesfactor.errors import InputError, require
+from bayesfactor.io.files import lines, reading
 from bayesfactor.io.genotypes.base import LABELS, Block, Calls, Genotypes, batches, split_sites
 
 BED_MAGIC = b"\x6c\x1b\x01"
@@ -25,11 +26,7 @@ def _companion(path: Path, *suffixes: str) -> Path:
 
 def read_sample_rows(path: Path) -> list[list[str]]:
     """The fields of each line of a .fam, .psam, .sample or .id file."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
-    return [line.split() for line in lines if line.strip() and not line.startswith("##")]
+    return [line.split() for line in lines(path) if line.strip() and not line.startswith("##")]
 
 
 class PlinkSet(Genotypes):
@@ -62,7 +59,7 @@ class Bed(PlinkSet):
         super().__init__(path, _companion(path, ".fam"))
         self.bim = _companion(path, ".bim")
         with self.bim.open("rb") as file:
-            self.count = sum(not line.isspace() for line in file)
+            self.count = sum(map(bool, map(bytes.strip, file)))
         if path.stat().st_size != len(BED_MAGIC) + self.count * -(-len(self.samples) // 4):
             raise InputError(
                 f"{path} is not the size of {self.count:,} variants x {len(self.samples):,} samples. "
@@ -88,6 +85,9 @@ class Pgen(PlinkSet):
     def __init__(self, path: Path) -> None:
         super().__init__(path, _companion(path, ".psam"))
         self.pvar = _companion(path, ".pvar", ".pvar.zst")
+        pgenlib = require("pgenlib", "genotypes")
+        with reading(self.pvar), pgenlib.PvarReader(bytes(self.pvar)) as pvar:
+            self.count = pvar.get_variant_ct()
 
     def _blocks(self, columns: np.ndarray, size: int) -> Iterator[Block]:
         pgenlib, count = require("pgenlib", "genotypes"), len(self.samples)

@@ -22,7 +22,7 @@ class Table(Genotypes):
     def __init__(self, source: TableSource, variants: TableSource | None) -> None:
         table, name = read_matrix(source), "the genotype table" if isinstance(source, pd.DataFrame) else source
         super().__init__(name, table.columns)
-        self.values = table.to_numpy()
+        self.values, self.count = table.to_numpy(), len(table)
         low, high = np.fmin.reduce(self.values, None, initial=0), np.fmax.reduce(self.values, None, initial=0)
         if low < -ROUNDING or high > MAX_PLOIDY:
             raise InputError(

@@ -26,7 +26,7 @@ class Vcf(Genotypes):
     def _open(self) -> Any:
         cyvcf2 = require("cyvcf2", "genotypes")
         try:
-            return cyvcf2.VCF(str(self.path.resolve()), lazy=True)
+            return cyvcf2.VCF(str(self.path.resolve()))
         except Exception as error:  # cyvcf2 raises nothing more specific
             raise InputError(f"Cannot read {self.path} as VCF or BCF: {error}") from error
 
