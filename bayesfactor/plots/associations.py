@@ -68,7 +68,8 @@ def peaks(
         tests = _own_tests(source, component)
         threshold, leads = ALPHA / source["p"].count(), tests.iloc[:0].assign(variant="")
         tests = tests.assign(chrom=tests["chrom"].astype("category"))  # so that text is compared only once
-    genome = genome or Genome.covering(tests)
+    if genome is None or not genome.shares(tests["chrom"]):
+        genome = Genome.covering(tests)
     (x, number), y = genome.place(tests["chrom"], tests["pos"]), minus_log(tests["p"])
     if not (known := np.isfinite(x) & np.isfinite(y)).all():
         x, y, number = x[known], y[known], number[known]
@@ -175,7 +176,7 @@ def draw_genotypes(ax: Axes, scan: Scan, component: str, locus: pd.Series) -> No
         x, many = position + rng.uniform(-0.22, 0.22, len(own)), len(own) > style.MOST_VECTOR_MARKS
         ax.plot(x, own, "o", color=style.GREEN, markersize=2.2, mew=0, alpha=0.55, zorder=1, rasterized=many)
     ax.set_xticks(range(len(groups)), [f"{name}\n({len(own):,})" for name, own in groups.items()])
-    ax.set(xlabel="Genotype (individuals)", ylabel=f"{labels.shorten(component, 20)} score")
+    ax.set(xlabel="Genotype (n)", ylabel=f"{labels.shorten(component, 20)} score")
     p = locus["p"] if locus["component"] == component else _kept_p(scan, component, locus["variant"])
     title = labels.shorten(locus["variant"], 20) + ("" if np.isnan(p) else f"\np = {labels.format_p(p)}")
     ax.set_title(title, loc="center", size=style.SMALL + 0.5)

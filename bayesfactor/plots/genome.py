@@ -59,6 +59,10 @@ class Genome:
         spans = [table.groupby("chrom", observed=True)["pos"].agg(first="min", last="max") for table in tables]
         return cls(pd.concat(spans).dropna())
 
+    def shares(self, chrom: pd.Series) -> bool:
+        """Whether it has any of these chromosomes."""
+        return bool(self.spans.index.isin(chromosome_key(chrom.unique())).any())
+
     def place(self, chrom: pd.Series, pos: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Each position's place on the axis, and its chromosome's number from 0. Unknown ones get NaN and -1."""
         codes, names = pd.factorize(chrom)

@@ -72,10 +72,12 @@ class _SpacedLocator(Locator):
     def __call__(self) -> Any:
         axis: Any = self.axis
         low, high = axis.get_view_interval()
-        pixels = axis.axes.bbox.width if axis.axis_name == "x" else axis.axes.bbox.height
-        centres = self.positions * pixels * 72 / axis.axes.figure.dpi / (high - low)
+        length = axis.axes.bbox.size[int(axis.axis_name == "y")] * 72 / axis.axes.figure.dpi
+        centres = length * (self.positions - low) / (high - low)
         kept, turned = [] if self.across is None else spaced(centres, self.across), False
-        if self.upright is not None and len(kept) < len(centres):
+        # A name that stuck out would narrow the panel, and might then turn after the layout had been settled.
+        sticks_out = self.across is not None and (np.abs(2 * centres - length) + self.across > length + 2 * GAP).any()
+        if self.upright is not None and (len(kept) < len(centres) or sticks_out):
             kept, turned = spaced(centres, self.upright), axis.axis_name == "x"
         for tick in axis.get_major_ticks(len(kept)):  # on the user's own figure, these are made outside the style
             tick.label1.set_parse_math(False)
@@ -99,8 +101,8 @@ class _PointLabels(Artist):
 
     zorder = 2.9
     _TURNS = np.radians([90, 270, 0, 180, 45, 135, 315, 225, 20, 160, 340, 200, 70, 110, 290, 250])
-    _DIRECTIONS = np.tile(np.c_[np.cos(_TURNS), np.sin(_TURNS)], (5, 1))
-    _REACH = np.repeat([5, 10, 16, 24, 34], len(_TURNS))
+    _DIRECTIONS = np.tile(np.c_[np.cos(_TURNS), np.sin(_TURNS)], (6, 1))
+    _REACH = np.repeat([5, 10, 16, 24, 34, 46], len(_TURNS))
 
     def __init__(self, labels: list[Any], avoid: np.ndarray) -> None:
         super().__init__()
@@ -117,15 +119,18 @@ class _PointLabels(Artist):
         for label, half in zip(self.labels, self.sizes / 2, strict=True):
             to_edge = (half / np.maximum(np.abs(self._DIRECTIONS), 1e-9)).min(1)
             offsets = self._DIRECTIONS * (self._REACH + to_edge)[:, None]
-            spots = ax.transData.transform(label.xy) * scale + offsets
+            point = ax.transData.transform(label.xy) * scale
+            spots, lines = point + offsets, point + np.linspace(0, self._REACH[:, None] * self._DIRECTIONS, 10, axis=1)
             inside = ((spots - half >= low) & (spots + half <= high)).all(1)
             clash = (np.abs(spots[:, None] - centres) < half + halves).all(2).any(1)
-            covered = (np.abs(spots[:, None] - marks) < half + 1).all(2).sum(1)
-            cost = np.where(inside & ~clash, 30 * np.sqrt(covered) + self._REACH, np.inf)
+            covered = (np.abs(spots[:, None] - marks) < half + 1.5).all(2).sum(1)
+            covered += (np.abs(lines[:, :, None] - centres) < halves).all(3).sum((1, 2))
+            cost = np.where(inside & ~clash, 60 * np.sqrt(covered) + self._REACH, np.inf)
             best = cost.argmin()
             label.set(position=offsets[best], visible=bool(np.isfinite(cost[best])))
             if label.get_visible():
                 centres, halves = np.vstack([centres, spots[best]]), np.vstack([halves, half])
+                marks = np.vstack([marks, lines[best]])
 
 
 def label_points(

@@ -153,6 +153,7 @@ def time_profile(fit: Fit, component: str, *, axis: str | None = None, ax: Axes 
     word = selection.sentence_case(fit.parameters[along].attrs.get("axis", "context"))
     ax.set(title=component, xlabel=labels.shorten(word, 25), ylabel="Context score")
     if times is None:
+        ax.set_xlim(-0.5, len(levels) - 0.5)
         labels.name_ticks(ax.xaxis, [labels.shorten(level, LEVEL_NAME) for level in levels])
     if others and (alone or not ax.figure.legends):
         style.legend_beside(ax)

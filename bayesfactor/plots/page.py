@@ -61,7 +61,8 @@ def genome_of(view: Fit, located: pd.DataFrame | None, scanned: pd.DataFrame | N
     genes = view.parameters.indexes["gene"]
     if located is None or (own := located[located.index.isin(genes)]).empty:
         return None
-    return Genome.covering(own) if scanned is None else Genome.covering(own, scanned)
+    genome = Genome.covering(own)
+    return Genome.covering(own, scanned) if scanned is not None and genome.shares(scanned["chrom"]) else genome
 
 
 def _along_genome(ax: Axes, table: pd.DataFrame, genome: Genome, top: int) -> pd.DataFrame:
@@ -71,7 +72,7 @@ def _along_genome(ax: Axes, table: pd.DataFrame, genome: Genome, top: int) -> pd
         ax.axvspan(left, right, color="#F2F2F2", linewidth=0, zorder=0)
     low, high = (extreme(table["loading"].to_numpy(float), initial=0) for extreme in (np.min, np.max))
     span = high - low or 1
-    ax.set_ylim(low - 0.16 * span * (low < 0) - 0.03 * span, high + 0.22 * span)
+    ax.set_ylim(low - 0.16 * span * (low < 0) - 0.03 * span, high + 0.26 * span)
     best = table.head(top)
     labels.label_points(ax, best["x"], best["loading"], list(best["label"]), avoid=table[["x", "loading"]])
     return table
@@ -97,13 +98,15 @@ def _draw_loadings(
     ax.set_title(title + f" ({len(table):,} shown)" * (len(table) < len(whole)), size=style.SMALL + 0.5)
     ax.set_ylabel("Loading")
     if not families and "in_sets" in table and table["in_sets"].any():
-        families = {"In its gene sets": set(table["gene"][table["in_sets"]])}
+        families = {"In its sets": set(table["gene"][table["in_sets"]])}
     size, many = 3.6 if len(table) < 300 else 2.4, len(table) > style.MOST_VECTOR_MARKS
     plain = table[~table["gene"].isin(set().union(*families.values()))]
     ax.plot(plain["x"], plain["loading"], "o", color=style.BLUE, markersize=size, mew=0, alpha=0.8, rasterized=many)
     for position, (name, genes) in enumerate(families.items(), start=1):
         own, look = table[table["gene"].isin(genes)], style.series_style(position)
-        ax.plot(own["x"], own["loading"], linestyle="", mew=0, label=f" {labels.shorten(name, 16)}", **look)
+        ax.plot(
+            own["x"], own["loading"], linestyle="", mew=0, label=f" {labels.shorten(name, 14)} ({len(own)})", **look
+        )
     if families:
         style.legend_above(ax, columns=1, handletextpad=0)
 
@@ -234,7 +237,7 @@ def component(
     figure = style.new_figure(style.PAGE, sum(heights) + 0.3)
     figure.suptitle(_heading(fit, component), x=0.008, ha="left", weight="bold")
     cells = figure.add_gridspec(
-        len(heights), 2, width_ratios=(4.6, 2.9 if len(leads) > 1 else 1.5), height_ratios=heights
+        len(heights), 2, width_ratios=(4.6, 3.3 if len(leads) > 1 else 1.5), height_ratios=heights
     )
     if scan is not None:
         found = associations.peaks(scan, component, genomes[fit.views[0]])
@@ -244,7 +247,8 @@ def component(
         else:
             boxes = cells[0, 1].subgridspec(1, len(leads))
             for position, (_, locus) in enumerate(leads.iterrows()):
-                associations.draw_genotypes(figure.add_subplot(boxes[position]), scan, component, locus)
+                associations.draw_genotypes(ax := figure.add_subplot(boxes[position]), scan, component, locus)
+                ax.yaxis.label.set_visible(position == 0)
     for row, (name, genome) in enumerate(genomes.items(), start=scan is not None):
         own = placed(members[members["view"] == name], located, genome)
         title = f"{labels.shorten(name, 20)}: " * (len(views) > 1) + network_title(fit, len(own), pip)

@@ -47,16 +47,17 @@ class Chart:
         across, up = np.broadcast_arrays(np.atleast_1d(np.asarray(x, float)), np.asarray(y, float))
         return np.interp(across, self.xlim, (0, 1)), np.interp(up, self.ylim, (1, 0))
 
-    def _points(self, x: ArrayLike, y: ArrayLike) -> list[str]:
-        across, down = self._shares(x, y)
-        return [f"{a:.0f} {b:.0f}" for a, b in zip((WIDTH * across).tolist(), (HEIGHT * down).tolist(), strict=True)]
+    def _points(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
+        return np.round(np.column_stack(self._shares(x, y)) * (WIDTH, HEIGHT)).astype(int)
 
     def dots(self, kind: str, x: ArrayLike, y: ArrayLike) -> None:
-        """Very short strokes with round ends, which stay round when the chart is stretched."""
-        self.paths.append((f"dots {kind}", "".join(f"M{point}h.1" for point in self._points(x, y))))
+        """Strokes of no length with round ends, which stay round when the chart is stretched."""
+        points = self._points(x, y)
+        steps = np.diff(points[np.lexsort(points.T[::-1])], axis=0, prepend=0)  # shorter to write than places
+        self.paths.append((f"dots {kind}", "".join(f"m{a} {b}h0" for a, b in steps.tolist()).replace(" -", "-")))
 
     def line(self, kind: str, x: ArrayLike, y: ArrayLike) -> None:
-        self.paths.append((kind, "M" + "L".join(self._points(x, y))))
+        self.paths.append((kind, "M" + "L".join(f"{a} {b}" for a, b in self._points(x, y).tolist())))
 
     def name(self, x: ArrayLike, y: ArrayLike, names: pd.Series) -> None:
         """Name points, the most important first, where no earlier name is in the way."""
@@ -128,7 +129,7 @@ def boxes(title: str, groups: dict[str, np.ndarray]) -> Chart:
     values, rng = np.concatenate(list(groups.values())), np.random.default_rng(0)
     margin = 0.05 * np.ptp(values)
     limits = (values.min() - margin, values.max() + margin)
-    chart = Chart(title, "Genotype (individuals)", "Score", (-0.5, len(groups) - 0.5), limits)
+    chart = Chart(title, "Genotype (n)", "Score", (-0.5, len(groups) - 0.5), limits)
     for x, own in enumerate(groups.values()):
         some = rng.permutation(own)[: MOST_DOTS // len(groups)]
         chart.dots("person", x + rng.uniform(-0.22, 0.22, len(some)), some)

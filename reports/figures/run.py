@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 import bayesfactor as bf
 from bayesfactor import plots
@@ -79,7 +78,7 @@ def real(work):
     check, cytof = bf.diagnostics.load_check(work / "blood"), BLOOD / "cytof.tsv.gz"
     hotspot = pd.read_csv(YEAST / "hotspots.tsv", sep="\t", index_col=0).loc["HAP1"]
     near = (scan.loci["chrom"] == str(hotspot["chrom"])) & ((scan.loci["pos"] - hotspot["pos"]).abs() < 50_000)
-    hap1 = scan.loci["component"][near].iloc[0]
+    hap1 = yeast.components[yeast.components.isin(scan.loci["component"][near])][0]  # the largest
     overviews = ("variance", "variance_by_context", "activity", "activity_patterns", "convergence", "pip_distribution")
     figures = {
         "yeast component": plots.component(yeast, hap1, scan=scan, highlight={"ERG genes": "ERG*"}),
@@ -100,7 +99,7 @@ def real(work):
     print(f"{len(found)} figures. Faults:", {name: own for name, own in found.items() if own} or "none")
     for name, drawn in figures.items():
         drawn.figure.savefig(work / f"{name}.png", dpi=200)
-    Image.open(work / "yeast component.png").convert("RGB").quantize(128).save(README_PICTURE, optimize=True)
+    figures["yeast component"].savefig(README_PICTURE, dpi=160, pil_kwargs={"optimize": True})
     for name in ("yeast", "blood"):
         bf.write_report(work / name)
 

@@ -37,6 +37,13 @@ def demo(model="sda"):
     return Contents(demo_folder() / model)
 
 
+@cache
+def rescanned(**options):
+    """The demo's SDA fit, scanned with other options."""
+    with bf.quiet():
+        return bf.scan(demo().fit, demo_folder() / "data" / "genotypes.tsv", kinship="none", **options)
+
+
 def driven():
     """The demo's component with the strongest locus."""
     return demo().scan.loci["component"][0]

@@ -1,12 +1,14 @@
 """Every figure, as an editor would see it."""
 
 import inspect
+from contextvars import Context
 from xml.etree import ElementTree
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from bayesfactor import plots
@@ -35,6 +37,9 @@ def measured():
 FIGURES = {
     "page": lambda: plots.component(demo().fit, driven(), scan=demo().scan, highlight="gene1*"),
     "page with no locus": lambda: plots.component(demo().fit, "C1", scan=demo().scan),
+    "page with two loci and no variant positions": lambda: plots.component(
+        demo().fit, driven(), scan=examples.rescanned(locus_p=0.01), genes=demo().scan.genes
+    ),
     "page with no scan": lambda: plots.component(crowded(), "C299"),
     "page of PLIER": lambda: plots.component(crowded("plier"), "LV1"),
     "page of views": lambda: plots.component(examples.linked(demo().fit), "C4"),
@@ -99,6 +104,16 @@ def test_the_users_settings_neither_change_nor_leak_in():
         assert faults(ax) == []
         assert dict.items(mpl.rcParams) == dict.items(before)
     assert (ax.get_facecolor(), ax.xaxis.label.get_size()) == (plain.get_facecolor(), plain.xaxis.label.get_size())
+
+
+def test_pyplot_knows_of_a_figure_unless_it_is_detached():
+    pyplot.switch_backend("agg")
+    before = pyplot.get_fignums()
+    plots.convergence(demo().fit)
+    assert pyplot.get_fignums() == before
+    ax = Context().run(plots.convergence, demo().fit)  # outside this module's `detached`
+    assert pyplot.gca() is ax
+    pyplot.close(ax.figure)
 
 
 def test_saved_text_can_be_edited(tmp_path):

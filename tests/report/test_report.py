@@ -86,6 +86,13 @@ def test_only_its_own_report_is_replaced_unasked(tmp_path, capsys):
     assert main([*command, "--title", "Second"]) == 0 and "<h1>Second</h1>" in report.read_text(encoding="utf-8")
 
 
+def test_dots_land_where_the_data_are():
+    chart = charts.Chart("", "", "", (0, charts.WIDTH), (0, charts.HEIGHT))
+    chart.dots("", [500, 10, 10], [20, 150, 0])
+    steps = np.array(re.findall(r"m(\d+) ?(-?\d+)h0", chart.paths[0][1]), int)
+    assert steps.cumsum(0).tolist() == [[10, 50], [10, 200], [500, 180]]
+
+
 def test_a_boxplot_has_its_marks_at_the_quartiles():
     values = np.random.default_rng(0).normal(size=101)
     chart = charts.boxes("", {"A/A": values})
