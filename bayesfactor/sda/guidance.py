@@ -14,6 +14,7 @@ from bayesfactor.sda.state import View, ViewPosterior
 
 SCREENED_WEIGHTS = (1.5, 3.0, 4.5)
 WEIGHTS = np.arange(0, 8.01, 0.05, dtype=np.float32)
+BASELINE_STEPS = 6
 ENTRANTS = 3  # sets tried in each update of a component
 
 
@@ -30,6 +31,15 @@ def _bound(log_odds: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     return np.log((1 + odds * np.exp(np.minimum(evidence, 30))) / (1 + odds))
 
 
+def _uncapped(log_odds: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """Shift the baseline to where the data want it. Held at its cap, a dense component would gain from any set at all."""
+    for _ in range(BASELINE_STEPS):
+        shares = (special.expit(own).mean(1, keepdims=True) for own in (log_odds + evidence, log_odds))
+        included, expected = (special.logit(np.clip(share, 1e-7, 1 - 1e-4)) for share in shares)
+        log_odds = log_odds + np.maximum(included - expected, 0)
+    return log_odds
+
+
 def update_weights(
     view: View, own: ViewPosterior, membership: sparse.csr_array, *, admit: bool = True
 ) -> ViewPosterior:
@@ -39,7 +49,7 @@ def update_weights(
     cost = np.where(WEIGHTS > 0, entry_cost + SET_WEIGHT_RATE * WEIGHTS, 0)
     weights, added, evidence = own.set_weights.copy(), np.zeros_like(own.set_odds), support(own)[:, :genes]
     baseline = special.logit(own.rho * view.priors.inclusion_cap)[:, None]
-    log_odds = baseline + weights @ membership
+    log_odds = _uncapped(baseline + weights @ membership, evidence)
 
     promise = np.zeros_like(weights)
     if admit:

@@ -52,7 +52,7 @@ def test_gene_sets_raise_recall_and_are_validated():
 
     def recall(fit):
         called = fit.pip[match(cohort.scores, fit.scores)["component"]].to_numpy() > 0.5
-        return (called & (cohort.loadings != 0)).sum(axis=None) / (cohort.loadings != 0).sum(axis=None)
+        return called[cohort.loadings.to_numpy() != 0].mean()
 
     guided = bf.fit_sda(cohort.expression, gene_sets=sets, runs=2)
     assert recall(guided) > 1.05 * recall(bf.fit_sda(cohort.expression))
