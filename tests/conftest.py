@@ -28,3 +28,12 @@ def sda_fit(cohort):
     """Shared by many tests, since each new shape of data costs a compilation. Do not change it."""
     with bf.quiet():
         return bf.fit_sda(cohort.expression)
+
+
+@pytest.fixture(scope="session")
+def cohort_files(cohort, tmp_path_factory):
+    """The `cohort` as NAME=FILE arguments."""
+    folder = tmp_path_factory.mktemp("cohort")
+    for name, table in cohort.tables().items():
+        table.to_csv(folder / f"{name}.tsv", sep="\t")
+    return [f"{name}={folder / name}.tsv" for name in cohort.tables()]
