@@ -76,6 +76,11 @@ def join(individuals: pd.Index, others: dict[str, pd.Index]) -> pd.Index:
     """The individuals that every other source has too."""
     for name, ids in others.items():
         found = individuals.isin(ids)
+        if not found.any() and individuals.str.split(":").str[0].isin(ids).any():
+            raise InputError(
+                f"These scores are of samples, such as {individuals[0]}, and the {name} are of individuals. "
+                "Fit one tissue, or give a table of one tissue's scores by individual."
+            )
         if not found.any():
             raise InputError(
                 f"No individual has both scores and {name}. The scores have ids such as {examples(individuals)}, "

@@ -34,7 +34,8 @@ def expression_of(fit: Fit) -> Tissues:
     """One view's normalised expression, labelled like the fit's scores."""
     if "expression" not in fit.groups.get(f"data.{fit.views[0]}", ()):
         raise InputError("This fit does not hold its expression data, so its genes cannot be tested.")
-    return by_context(fit.prepared["expression"], "sample" if fit.model == "plier" else "individual")
+    by_individual = fit.prepared["individual"].isin(fit.scores.index).all()
+    return by_context(fit.prepared["expression"], "individual" if by_individual else "sample")
 
 
 def choose_context(tissues: Tissues, context: str | None) -> pd.DataFrame:

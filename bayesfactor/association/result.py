@@ -195,12 +195,14 @@ class Scan:
         return pd.DataFrame({"rank": rank, "expected": -np.log10(rank / (counts.sum() + 1)), "observed": -np.log10(p)})
 
     def headline(self) -> str:
-        loci, inflation = self.loci, self.inflation.dropna()
-        count = "1 locus" if len(loci) == 1 else f"{len(loci):,} loci"
+        if len(self.components) == 0:
+            return "The fit has no components, so there was nothing to scan."
+        loci, inflation, count = self.loci, self.inflation.dropna(), len(self.components)
+        found = {0: "no locus", 1: "1 locus"}.get(len(loci), f"{len(loci):,} loci for {loci['component'].nunique():,}")
         return (
-            f"Tested {len(self.components):,} components against {self.metadata['variants']:,} variants in "
-            f"{self.groups['main'].sizes['individual']:,} individuals: {count} "
-            f"for {loci['component'].nunique():,} of them at p <= {self.thresholds['locus']:.2g}."
+            f"Tested {count:,} component{'s' * (count > 1)} against {self.metadata['variants']:,} variants in "
+            f"{self.groups['main'].sizes['individual']:,} individuals, and found {found}"
+            f"{' of them' * (len(loci) > 1)} at p <= {self.thresholds['locus']:.2g}."
         ) + (f" Median inflation is {inflation.median():.2f}." if len(inflation) and not self.settings["only"] else "")
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:

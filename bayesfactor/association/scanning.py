@@ -98,6 +98,7 @@ def scan(
         **{"normalize": normalize, "condition": design.as_list(condition), "only": len(listed), "max_p": max_p},
         **{"locus_p": locus_p, "cis_window": cis_window, **asdict(filters)},
     }
+    settings = {name: own.item() if isinstance(own, np.generic) else own for name, own in settings.items()}
     found = Scan(
         groups, {"settings": settings, "variants": int(totals.verdicts[-1]), "notes": notes, "version": __version__}
     )

@@ -11,8 +11,8 @@ from bayesfactor.sda import components as component_arrays
 from bayesfactor.sda.gibbs import Target
 from bayesfactor.sda.state import Posterior, View, ViewPosterior
 
-WHOLE_OPERATIONS = 6e7  # components x values: the largest model that is sampled whole by default
-WHOLE_LOADINGS = 50_000  # components x genes, likewise
+WHOLE_OPERATIONS = 8e7  # components x values: the largest model that is sampled whole by default
+WHOLE_LOADINGS = 80_000  # components x genes, likewise
 DEFAULT_COMPONENTS = 10
 OWN_PIP = 0.1  # a gene above this in a sampled component is always sampled
 OTHER_GENES = 500

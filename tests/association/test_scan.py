@@ -229,7 +229,7 @@ def test_plink_reads_the_export_and_agrees(twins, tmp_path):
     from bed_reader import to_bed
 
     labels = {"fid": twins.panel.families, "iid": twins.scores.index, "sid": twins.panel.dosages.index}
-    to_bed(tmp_path / "a.bed", twins.panel.dosages.T.to_numpy(), labels | {"chromosome": ["1"] * 600})
+    to_bed(tmp_path / "a.bed", twins.panel.dosages.T.to_numpy(copy=True), labels | {"chromosome": ["1"] * 600})
     scores = twins.scores.iloc[:5:-1, :1]
     bf.association.export_scores(scores, tmp_path / "y.txt", "plink", genotypes=tmp_path / "a.bed")
     options = ["--glm", "allow-no-covars", "omit-ref", "--memory", "640", "--out", tmp_path / "a"]
