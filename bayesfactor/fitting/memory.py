@@ -19,5 +19,6 @@ def available_bytes() -> int:
 def ensure_fits(bytes_needed: float, remedy: str) -> None:
     if bytes_needed > (available := available_bytes()):
         raise InputError(
-            f"This needs about {bytes_needed / 1e9:,.1f} GB more memory, and {available / 1e9:,.1f} GB is available. {remedy}"
+            f"This needs about {bytes_needed / 1e9:,.1f} GB more memory, "
+            f"and {available / 1e9:,.1f} GB is available. {remedy}"
         )

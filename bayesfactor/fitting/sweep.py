@@ -1,11 +1,14 @@
-"""One Gauss-Seidel sweep over components: the inner loop of both models."""
+"""One Gauss-Seidel sweep over components: the inner loop of SDA's updates and of its sampler."""
 
 from collections.abc import Callable
+from math import ceil
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-BLOCK = 16
+PANEL_BLOCKS = 8
+MANY_COMPONENTS = 512  # past which larger products matter more than the cost of each row
 
 
 def sweep(
@@ -18,37 +21,44 @@ def sweep(
         pull[c, j] = gradient[c, j] + M_j[c, c] current[c, j] - sum_{k < c} M_j[c, k] (new - current)[k, j]
 
     and moves to `solve(pull[c], *(p[c] for p in parameters))`. Rows go in blocks, and a block's effect on
-    the later ones is a single matrix product.
+    each later panel of blocks is a single matrix product.
 
     grams      terms x components x components, symmetric
     weights    terms x columns, or terms x 1 where every column has the same M
     gradient   components x columns: the linear term minus M_j current
     """
     components, columns = current.shape
-    size = min(components, BLOCK)
-    count, spare = -(-components // size), -components % size
-    terms, grams = len(grams), jnp.pad(grams, ((0, 0), (0, spare), (0, spare)))
+    size = min(components, 16 if components > MANY_COMPONENTS else 8)
+    panels = ceil(components / size / PANEL_BLOCKS)
+    panel = size * ceil(components / panels / size)
+    spare, later_rows = panels * panel - components, np.triu(np.ones((size, size), bool), 1)[:, :, None]
+    grams = jnp.pad(grams.transpose(1, 2, 0), ((0, spare), (0, spare), (0, 0)))
 
     def padded(rows: Array) -> Array:
         return jnp.pad(rows, ((0, spare), (0, 0)))
 
-    def blocked(rows: Array) -> Array:
-        return padded(rows).reshape(count, size, -1)
+    def tile(row: Array, rows: int, column: Array) -> Array:
+        return lax.dynamic_slice_in_dim(lax.dynamic_slice_in_dim(grams, row, rows), column, size, axis=1)
 
-    def update_block(gradient: Array, block: tuple) -> tuple[Array, Array]:
-        first, gram_rows, old, own = block
-        square = lax.dynamic_slice_in_dim(gram_rows, first, size, axis=2)
-        coupling = (square.transpose(0, 2, 1).reshape(size * size, terms) @ weights).reshape(size, size, -1)
+    def update_block(gradient: Array, block: list[Array]) -> tuple[Array, Array]:
+        first, old, *own = block
+        square = tile(first, size, first)
+        coupling = ((square * later_rows).reshape(size * size, -1) @ weights).reshape(size, size, -1)
 
-        def update_row(local: Array, row: Array) -> tuple[Array, Array]:
-            pull = local[row] + coupling[row, row] * old[row]
-            change = solve(pull, *(parameter[row] for parameter in own)) - old[row]
-            return local - coupling[row] * change, pull
+        def update_row(row: Array, pulls: Array) -> Array:
+            return pulls - coupling[row] * (solve(pulls[row], *(parameter[row] for parameter in own)) - old[row])
 
-        _, pulls = lax.scan(update_row, lax.dynamic_slice_in_dim(gradient, first, size), jnp.arange(size))
-        weighted = (solve(pulls, *own) - old)[:, None] * weights
-        return gradient - gram_rows.reshape(size * terms, -1).T @ weighted.reshape(-1, columns), pulls
+        start = lax.dynamic_slice_in_dim(gradient, first, size) + jnp.diagonal(square).T @ weights * old
+        pulls = lax.fori_loop(0, size - 1, update_row, start)
+        weighted = ((solve(pulls, *own) - old)[:, None] * weights).reshape(-1, columns)
 
-    gram_rows = grams.swapaxes(0, 1).reshape(count, size, terms, -1)
-    blocks = (jnp.arange(count) * size, gram_rows, blocked(current), tuple(map(blocked, parameters)))
-    return lax.scan(update_block, padded(gradient), blocks)[1].reshape(-1, columns)[:components]
+        def update_panel(index: Array, gradient: Array) -> Array:
+            effect = tile(index * panel, panel, first).reshape(panel, -1) @ weighted
+            left = lax.dynamic_slice_in_dim(gradient, index * panel, panel) - effect
+            return lax.dynamic_update_slice_in_dim(gradient, left, index * panel, 0)
+
+        return lax.fori_loop((first + size) // panel, panels, update_panel, gradient), pulls
+
+    blocks = [padded(rows).reshape(len(grams) // size, size, -1) for rows in (current, *parameters)]
+    pulls = lax.scan(update_block, padded(gradient), [jnp.arange(0, len(grams), size), *blocks])[1]
+    return pulls.reshape(-1, columns)[:components]

@@ -86,8 +86,8 @@ def join(*posteriors: Posterior) -> Posterior:
 
 
 def padded_size(count: int) -> int:
-    """Each size costs a compilation, so sizes are few: 64, 96, 128, 192, 256, 320, 384, 448, 512, 640..."""
-    step = 32 if count <= 128 else 64 if count <= 512 else 128
+    """Each size costs a compilation, so sizes are few: 64, 128, 192... 512, 640, 768..."""
+    step = 64 if count <= 512 else 128
     return max(64, -(-count // step) * step)
 
 

@@ -57,13 +57,10 @@ def set_cost(weights: Array) -> Array:
     return jnp.where(weights > 0, used, -jnp.log1p(-chance)).sum(1)
 
 
-def component_divergence(views: tuple[View, ...], posterior: Posterior) -> Array:
-    """For each component, the KL of everything but its loadings."""
-    total = normal_divergence(posterior.scores)
-    for view, own in zip(views, posterior.views, strict=True):
-        total += gamma_divergence(own.slab, view.priors.slab_shape, view.priors.slab_rate)
-        total += sum(map(normal_divergence, own.contexts)) + set_cost(own.set_weights)
-    return total
+def view_divergence(view: View, own: ViewPosterior) -> Array:
+    """For each component, the KL of a view's slab precision, context scores and gene-set weights."""
+    slab = gamma_divergence(own.slab, view.priors.slab_shape, view.priors.slab_rate)
+    return slab + sum(map(normal_divergence, own.contexts)) + set_cost(own.set_weights)
 
 
 def gene_terms(view: View, noise: Gamma, residual_squares: Array) -> Array:
@@ -73,9 +70,9 @@ def gene_terms(view: View, noise: Gamma, residual_squares: Array) -> Array:
 
 
 def elbo(views: tuple[View, ...], posterior: Posterior) -> Array:
-    divergence, total = component_divergence(views, posterior), 0.0
+    divergence, total = normal_divergence(posterior.scores), 0.0
     for view, own in zip(views, posterior.views, strict=True):
         _, squares = residual_moments(view, sample_moments(view, posterior.scores, own.contexts), own.loadings)
         total += gene_terms(view, own.noise, squares).sum()
-        divergence += loading_divergence(view, own)
+        divergence += loading_divergence(view, own) + view_divergence(view, own)
     return total - divergence @ posterior.alive

@@ -17,7 +17,7 @@ from bayesfactor.sda.evidence import supported
 from bayesfactor.sda.settings import SdaSettings
 from bayesfactor.sda.state import Posterior, Samples
 from bayesfactor.sda.step import step as ascend
-from bayesfactor.sda.tensor import Layout
+from bayesfactor.sda.tensor import Layout, shape_of
 
 
 class Job(NamedTuple):
@@ -44,7 +44,7 @@ def memory_needed(all_samples: Sequence[Samples], capacity: int, runs: int) -> f
     """Bytes that a fit which fills its capacity needs, beyond the prepared data that it will release."""
     size, total = components.padded_size(capacity + births.LEAST_BIRTHS), 0.0
     for samples in all_samples:
-        contexts, slots, genes = len(samples.levels), np.bincount(samples.context).max(), samples.values.shape[1]
+        contexts, slots, genes = shape_of(samples)
         data = 2 * contexts * slots * genes - samples.values.size  # laid out, and its residual
         total += data + size * genes * (10 + 4 * runs) + contexts * size * (8 * size + 4 * slots)
     return 4 * total

@@ -32,7 +32,7 @@ def _bound(log_odds: np.ndarray, evidence: np.ndarray) -> np.ndarray:
 
 
 def _uncapped(log_odds: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """Shift the baseline to where the data want it. Held at its cap, a dense component would gain from any set at all."""
+    """Shift the baseline to where the data want it. Held at its cap, a dense component would gain from any set."""
     for _ in range(BASELINE_STEPS):
         shares = (special.expit(own).mean(1, keepdims=True) for own in (log_odds + evidence, log_odds))
         included, expected = (special.logit(np.clip(share, 1e-7, 1 - 1e-4)) for share in shares)

@@ -75,7 +75,7 @@ def parameters(names: tuple[str, ...], start: Posterior) -> Posterior:
 
 
 class AnalyticELBO(ELBO):
-    """Minus the closed-form ELBO. `Trace_ELBO` has the right value for this guide, but a wrong gradient for the PIPs."""
+    """Minus the closed-form ELBO. `Trace_ELBO` has the right value here, but a wrong gradient for the PIPs."""
 
     can_infer_discrete = True
 

@@ -27,6 +27,7 @@ ROUND_LENGTH = 24
 SETTLED = 0.2  # ELBO gain per iteration and component at which a round ends
 LEAST_GROWTH = 0.02  # the share by which a round must add to the components for another to follow
 MERGE_TRIALS, MERGE_LENGTH = 3, 8
+EXPECTED_GROWTH = 4  # room reserved for each starting component, so that a small fit compiles once
 RECOMPILE_OPERATIONS = 4e9  # the saving per iteration that pays for compiling smaller arrays
 
 
@@ -68,8 +69,8 @@ def _padded(problem: Problem, posterior: Posterior, current: int) -> Posterior:
     return components.pad(views, posterior, size)
 
 
-def _replace(problem: Problem, state: Search, posterior: Posterior) -> Search:
-    posterior = _padded(problem, posterior, len(state.posterior.alive))
+def _replace(problem: Problem, state: Search, posterior: Posterior, size: int | None = None) -> Search:
+    posterior = _padded(problem, posterior, size or len(state.posterior.alive))
     return state._replace(posterior=posterior, momentum=at_rest(posterior), elbo=-inf, reviewed=-inf)
 
 
@@ -78,9 +79,11 @@ def _new_round(problem: Problem, state: Search) -> Search:
     views, count = jax.device_get(problem.tensor.views), len(living.alive)
     if state.round == 0:
         born = births.at_start(views, living, problem.capacity, rng)
+        size = components.padded_size(min(EXPECTED_GROWTH * len(born.alive), problem.capacity + births.LEAST_BIRTHS))
     else:
-        born = births.from_residual(views, living, problem.capacity, len(state.posterior.alive), rng)
-    state = _replace(problem, state, components.join(living, born))
+        size = len(state.posterior.alive)
+        born = births.from_residual(views, living, problem.capacity, size, rng)
+    state = _replace(problem, state, components.join(living, born), size)
     return state._replace(round=state.round + 1, age=0, elders=count, merged=False)
 
 
@@ -88,9 +91,8 @@ def _review(problem: Problem, state: Search, evidence: np.ndarray) -> Search:
     """Remove the components without evidence, and the weakest of those over the capacity."""
     keep = supported(state.posterior, evidence, state.cut)
     if state.age == GRACE and state.round > 1 and not _has_grown(problem, state, keep.sum()):
-        return state._replace(
-            last=True, patience=2 * GRACE, reviewed=-inf
-        )  # weak networks take longer to show themselves
+        # Weak networks take longer to show themselves.
+        return state._replace(last=True, patience=2 * GRACE, reviewed=-inf)
     if state.age == state.patience and state.last and not problem.plain:
         state = state._replace(cut=noise_cut(state.posterior, evidence))
         keep = supported(state.posterior, evidence, state.cut)

@@ -12,7 +12,7 @@ from jax.sharding import PartitionSpec as Spec
 
 from bayesfactor.sda import elbo, updates
 from bayesfactor.sda.moments import Moments, diagonal, loading_moments, residual_moments, sample_moments
-from bayesfactor.sda.state import Array, Posterior, SpikeSlab, View, ViewPosterior
+from bayesfactor.sda.state import Array, Normal, Posterior, SpikeSlab, View, ViewPosterior
 from bayesfactor.sda.tensor import GENE_AXIS, Tensor, split_genes
 
 
@@ -92,42 +92,50 @@ def _pass_over_genes(
     return by_gene, lax.psum(totals, GENE_AXIS)
 
 
-@partial(jax.jit, static_argnames=("widths", "mesh"))
-def _step(
-    views: tuple[View, ...], posterior: Posterior, widths: tuple[int, ...], mesh: Mesh
+@partial(jax.jit, static_argnames=("width", "mesh"))
+def _update_view(
+    view: View, own: ViewPosterior, scores: Normal, alive: Array, width: int, mesh: Mesh
+) -> tuple[ViewPosterior, _Totals, Array]:
+    """Compiled apart from the rest, so that views of one shape share the code."""
+    specs = split_genes(view, own, lambda array: Spec(*[None] * (array.ndim - 1), GENE_AXIS), lambda _: Spec())
+    by_gene = Spec(None, GENE_AXIS)
+    (loadings, noise, gene_terms), totals = jax.shard_map(
+        partial(_pass_over_genes, width=width),
+        mesh=mesh,
+        in_specs=(*specs, Spec(), Spec()),
+        out_specs=((by_gene, by_gene, Spec(GENE_AXIS)), Spec()),
+        check_vma=False,
+    )(view, own, sample_moments(view, scores, own.contexts), alive)
+    totals = totals._replace(divergence=totals.divergence + elbo.view_divergence(view, own))
+    slab = updates.update_slab(view, totals.included, totals.squares)
+    rho = updates.update_rho(view, own.rho, totals.included, totals.expected, elbo.is_gene(view).sum())
+    return own._replace(loadings=SpikeSlab(*loadings), noise=noise, slab=slab, rho=rho), totals, gene_terms
+
+
+@jax.jit
+def _update_scores(
+    views: tuple[View, ...], posterior: Posterior, totals: tuple[_Totals, ...], gene_terms: tuple[Array, ...]
 ) -> tuple[Posterior, Assessment]:
-    divergence, gain = elbo.component_divergence(views, posterior), 0.0
-    owns, moments, terms = [], [], []
-    for view, own, width in zip(views, posterior.views, widths, strict=True):
-        specs = split_genes(view, own, lambda array: Spec(*[None] * (array.ndim - 1), GENE_AXIS), lambda _: Spec())
-        by_gene = Spec(None, GENE_AXIS)
-        (loadings, noise, gene_terms), totals = jax.shard_map(
-            partial(_pass_over_genes, width=width),
-            mesh=mesh,
-            in_specs=(*specs, Spec(), Spec()),
-            out_specs=((by_gene, by_gene, Spec(GENE_AXIS)), Spec()),
-            check_vma=False,
-        )(view, own, sample_moments(view, posterior.scores, own.contexts), posterior.alive)
-        slab = updates.update_slab(view, totals.included, totals.squares)
-        rho = updates.update_rho(view, own.rho, totals.included, totals.expected, elbo.is_gene(view).sum())
-        owns.append(own._replace(loadings=SpikeSlab(*loadings), noise=noise, slab=slab, rho=rho))
-        moments.append(totals.moments)
-        terms.append(gene_terms)
-        divergence, gain = divergence + totals.divergence, gain + totals.gain
-    terms_of_scores = updates.score_terms(views, posterior._replace(views=tuple(owns)), tuple(moments))
-    scores = updates.update_normal(*terms_of_scores, posterior.scores.mean)
+    moments, alive = tuple(own.moments for own in totals), posterior.alive
+    divergence = elbo.normal_divergence(posterior.scores) + sum(own.divergence for own in totals)
+    evidence = sum(own.gain for own in totals) - divergence
+    scores = updates.update_normal(*updates.score_terms(views, posterior, moments), posterior.scores.mean)
     owns = [
         own._replace(contexts=updates.update_contexts(view, scores, own.contexts, genes))
-        for view, own, genes in zip(views, owns, moments, strict=True)
+        for view, own, genes in zip(views, posterior.views, moments, strict=True)
     ]
-    updated = updates.rescale(views, Posterior(scores, tuple(owns), posterior.alive))
+    updated = updates.rescale(views, Posterior(scores, tuple(owns), alive))
     finite = jnp.isfinite(updated.scores.mean.sum() + sum(own.slab.rate.sum() for own in updated.views))
-    return updated, Assessment(
-        tuple(terms), divergence * posterior.alive, (gain - divergence) * posterior.alive, finite
-    )
+    return updated, Assessment(gene_terms, divergence * alive, evidence * alive, finite)
 
 
 def step(tensor: Tensor, posterior: Posterior) -> tuple[Posterior, Assessment]:
     """Update the noise, loadings, slab, rho, individual scores, context scores and scale, in that order."""
+    scores, before, alive = tensor.place(posterior)
     with jax.default_matmul_precision("highest"):  # GPUs otherwise round to 10 bits, which the residuals cannot bear
-        return _step(tensor.views, tensor.place(posterior), tensor.widths, tensor.mesh)
+        passes = [
+            _update_view(view, own, scores, alive, width, tensor.mesh)
+            for view, own, width in zip(tensor.views, before, tensor.widths, strict=True)
+        ]
+        owns, totals, gene_terms = zip(*passes, strict=True)
+        return _update_scores(tensor.views, Posterior(scores, owns, alive), totals, gene_terms)

@@ -1,7 +1,7 @@
 """Lay samples out as the views that the kernels read, and spread their genes over devices."""
 
 from collections.abc import Callable, Sequence
-from math import ceil
+from math import ceil, prod
 from typing import Any, NamedTuple
 
 import jax
@@ -14,7 +14,9 @@ from bayesfactor.sda.state import Array, Posterior, Priors, Samples, View, ViewP
 
 GENE_AXIS = "genes"
 CHUNK_VALUES = 3_000_000  # about what a processor's last cache holds beside the temporaries
-CHUNK_WIDTHS = (256, 1024)
+CHUNK_WIDTHS = (512, 1024)
+CHEAP_PADDING = 100_000  # values that cost a fit less than compiling another shape
+Shape = tuple[int, int, int]
 
 
 class Tensor(NamedTuple):
@@ -63,14 +65,19 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return buffer[start : start + size].view(dtype).reshape(shape)
 
 
-def lay_out(samples: Samples, individuals: int, inclusion_cap: float, genes: int | None = None) -> View:
-    """Put each context's samples in slots, and pad the gene axis to `genes` with columns that count for nothing."""
+def shape_of(samples: Samples) -> Shape:
+    """Contexts, slots and genes, without padding."""
+    return len(samples.levels), int(np.bincount(samples.context).max()), samples.values.shape[1]
+
+
+def lay_out(samples: Samples, individuals: int, inclusion_cap: float, shape: Shape | None = None) -> View:
+    """Put each context's samples in slots, and pad to `shape` with slots and genes that count for nothing."""
     dtype, real = samples.values.dtype, samples.values.shape[1]
-    contexts, slots = len(samples.levels), int(np.bincount(samples.context).max())
-    values = aligned_zeros((contexts, slots, genes or real), dtype)
+    contexts, slots, genes = shape or shape_of(samples)
+    values = aligned_zeros((contexts, slots, genes), dtype)
     individual, observed = np.zeros((contexts, slots), np.int32), np.zeros((contexts, slots), dtype)
     presence = np.zeros((contexts, individuals), dtype)
-    counts, squares = np.zeros((2, contexts, genes or real), dtype)
+    counts, squares = np.zeros((2, contexts, genes), dtype)
     for context in range(contexts):
         rows = np.flatnonzero(samples.context == context)
         if len(rows) == 0:
@@ -116,13 +123,21 @@ class Layout(NamedTuple):
 
 def layout(all_samples: Sequence[Samples], individuals: int, inclusion_cap: float, devices: int = 1) -> Layout:
     """Every view, with its genes padded to a whole number of chunks on each device."""
-    views, widths = [], []
-    for samples in all_samples:
-        genes, rows = samples.values.shape[1], len(samples.levels) * np.bincount(samples.context).max()
+    views, widths, shapes = [], [], [shape_of(samples) for samples in all_samples]
+    for samples, own in zip(all_samples, shapes, strict=True):
+        contexts, slots, genes = _shared_shape(own, shapes)
         # An accelerator wants the largest products that it can get.
-        target = np.clip(CHUNK_VALUES // rows, *CHUNK_WIDTHS) * (1 if jax.default_backend() == "cpu" else 32)
+        target = np.clip(CHUNK_VALUES // (contexts * slots), *CHUNK_WIDTHS) * (
+            1 if jax.default_backend() == "cpu" else 32
+        )
         chunks = devices * ceil(genes / target / devices)
         widths.append(16 * ceil(genes / chunks / 16))
-        view = lay_out(samples, individuals, inclusion_cap, chunks * widths[-1])
+        view = lay_out(samples, individuals, inclusion_cap, (contexts, slots, chunks * widths[-1]))
         views.append(view._replace(priors=Priors(*np.array(view.priors, samples.values.dtype))))
     return Layout(tuple(views), tuple(widths), devices)
+
+
+def _shared_shape(own: Shape, shapes: list[Shape]) -> Shape:
+    """The shape of the largest view that this one can be padded to at little cost, in order to share its code."""
+    covering = [shape for shape in shapes if shape[0] == own[0] and shape[1] >= own[1] and shape[2] >= own[2]]
+    return max((shape for shape in covering if prod(shape) <= 1.1 * prod(own) + CHEAP_PADDING), key=prod)

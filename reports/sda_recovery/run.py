@@ -54,7 +54,7 @@ def calibration(pip, real):
 
 
 def heavy_tailed(seed):
-    """The same cohort, with each noise value's variance drawn so that the noise is Student's t on 3 degrees of freedom."""
+    """The same cohort, with its noise rescaled to be Student's t on 3 degrees of freedom."""
     cohort, rng = COHORT.plant(SMALL, seed, 0.1), np.random.default_rng(seed)
     # The generator does not return its tissue scores, but least squares recovers them almost exactly.
     gram = (cohort.scores.T @ cohort.scores) * (cohort.loadings @ cohort.loadings.T)

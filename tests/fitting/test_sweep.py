@@ -6,10 +6,10 @@ import pytest
 from bayesfactor.fitting.sweep import sweep
 
 
-@pytest.mark.parametrize(("components", "shared"), [(1, False), (37, False), (64, True)])
+@pytest.mark.parametrize(("components", "shared"), [(1, False), (37, False), (64, True), (150, False), (530, True)])
 def test_a_blocked_sweep_is_plain_gauss_seidel(components, shared):
     rng = np.random.default_rng(components)
-    roots = rng.standard_normal((3, components, 100))
+    roots = rng.standard_normal((3, components, 100 + components))
     grams, weights = roots @ roots.swapaxes(1, 2), rng.uniform(0.5, 1, (3, 1 if shared else 5))
     matrices = np.einsum("tck,tj->jck", grams, np.broadcast_to(weights, (3, 5)))
     linear, current = 100 * rng.standard_normal((components, 5)), rng.random((components, 5))

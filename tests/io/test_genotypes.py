@@ -51,14 +51,19 @@ def test_each_format_gives_the_known_dosages_of_the_stated_allele(thousand, name
     np.testing.assert_allclose(genotypes.dosages(ids, samples).loc[ids], np.where(same[:, None], counted, 2 - counted))
 
 
-def test_pgen_and_vcf_split_multiallelic_sites_alike(thousand, tmp_path):
+def test_pgen_splits_multiallelic_sites_by_allele(thousand, tmp_path):
+    import pgenlib
+
     for ending in ("pgen", "psam", "pvar.zst"):
         shutil.copy(thousand[0] / f"chr21_phase3_start.{ending}", tmp_path)
-    pgen = bf.read_genotypes(tmp_path / "chr21_phase3_start").dosages()
-    vcf = bf.read_genotypes(thousand[0] / "1kg_phase3_chr21_start.vcf.gz").dosages()
-    both = pgen.index.intersection(vcf.index)
-    assert sum(":" in name for name in both) > 1
-    pd.testing.assert_frame_equal(pgen.loc[both], vcf.loc[both])
+    dosages = bf.read_genotypes(tmp_path / "chr21_phase3_start").dosages()
+    sites = pgenlib.PvarReader(bytes(thousand[0] / "chr21_phase3_start.pvar"))
+    place = [sites.get_variant_id(index) for index in range(sites.get_variant_ct())].index(b"rs66525445")
+    alleles = np.empty(2 * dosages.shape[1], np.int32)
+    pgenlib.PgenReader(bytes(tmp_path / "chr21_phase3_start.pgen"), pvar=sites).read_alleles(place, alleles)
+    for code, allele in enumerate("CG", start=1):
+        np.testing.assert_array_equal(dosages.loc[f"rs66525445:{allele}"], (alleles == code).reshape(-1, 2).sum(1))
+        assert (alleles == code).any()
 
 
 @pytest.mark.parametrize(

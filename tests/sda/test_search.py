@@ -11,7 +11,7 @@ from bayesfactor.results.sda_groups import to_samples
 from bayesfactor.sda import components, search, tensor
 from bayesfactor.sda.components import Seeds
 from bayesfactor.sda.momentum import at_rest
-from bayesfactor.sda.step import _step, step
+from bayesfactor.sda.step import _update_scores, _update_view, step
 from tests.truth import match
 
 
@@ -78,14 +78,14 @@ def test_a_signal_split_in_two_is_merged_and_nothing_retraces(cohort, sda_fit):
     slab = np.pad(whole.views[0].loadings.mean[[0, *range(6)]], ((0, 0), (0, halves.shape[1] - 500)))
     own = posterior.views[0]
     own = own._replace(loadings=own.loadings._replace(slab_mean=slab, slab_variance=0 * slab + 1e-3, pip=halves))
-    problem, compiled = search.Problem(data, 20, (0, 0)), _step._cache_size()
+    problem, compiled = search.Problem(data, 20, (0, 0)), (_update_view._cache_size(), _update_scores._cache_size())
     posterior = components.pad(data.views, posterior._replace(views=(own,)), 64)
     state = search.Search(posterior, at_rest(posterior), round=1, last=True)
     assert (step(data, step(data, state.posterior)[0])[1].evidence[:2] > 0).all()
     for _ in range(60):
         state, _ = search.step(problem, state)
     assert state.posterior.alive.sum() == 6
-    assert _step._cache_size() == compiled
+    assert (_update_view._cache_size(), _update_scores._cache_size()) == compiled
 
 
 def test_the_original_programs_example(shared):
