@@ -47,6 +47,10 @@ def clock(function, *arguments, **keywords):
     return function(*arguments, **keywords), time.perf_counter() - start
 
 
+def write_gene_sets(sets, path):
+    path.write_text("".join("\t".join([name, "", *genes]) + "\n" for name, genes in sets.items()))
+
+
 def markdown(table: pd.DataFrame) -> str:
     rows = [
         [f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row] for row in table.itertuples(False)

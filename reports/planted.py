@@ -89,5 +89,9 @@ def mofa(by_view, components):
     return pd.DataFrame(expectations["Z"]["E"], individuals), weights
 
 
+def mofa_scores(by_view, components):
+    return mofa(by_view, components)[0]
+
+
 if __name__ == "__main__":  # mofapy2 as a whole command: FACTORS FILE...
     mofa({path: pd.read_csv(path, sep="\t", index_col=0) for path in sys.argv[2:]}, int(sys.argv[1]))

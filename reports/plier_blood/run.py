@@ -15,16 +15,17 @@ from sklearn.decomposition import NMF, PCA, SparsePCA
 from sklearn.exceptions import ConvergenceWarning
 
 import bayesfactor as bf
-from reports.common import BAYESFACTOR, SHARED, clock, markdown, timed
+from reports.common import BAYESFACTOR, SHARED, clock, markdown, timed, write_gene_sets
 
-DATA = SHARED / "data/whole_blood"
-SETS = [DATA / "blood_markers.gmt", DATA / "canonical_pathways.gmt"]
+BLOOD = bf.datasets.whole_blood()
+R_SCORES = SHARED / "data/whole_blood/r_plier_B.tsv.gz"
 SEEDS = range(5)
 NOISES = (0.2, 0.4, 0.6)
 
 
-def read(name):
-    return pd.read_csv(DATA / name, sep="\t", index_col=0)
+def r_scores():
+    """R PLIER's result with its defaults, where the reference data are at hand."""
+    return pd.read_csv(R_SCORES, sep="\t", index_col=0).T if R_SCORES.exists() else pd.DataFrame()
 
 
 def best_spearman(scores, proportions, signed=True):
@@ -62,12 +63,11 @@ def compare(expression, sets, markers, proportions, seeds):
 
 
 def quality():
-    expression, cytof = bf.read_expression(DATA / "expression.tsv.gz"), read("cytof.tsv.gz")
-    fits, theirs = [bf.fit_plier(expression, SETS, seed=seed) for seed in range(20)], read("r_plier_B.tsv.gz").T
+    fits, theirs = [bf.fit_plier(BLOOD.expression, BLOOD.gene_sets, seed=seed) for seed in range(20)], r_scores()
     table = pd.DataFrame(
         {
             "k": [len(fit.components) for fit in fits],
-            "Spearman": [best_spearman(fit.scores, cytof).mean() for fit in fits],
+            "Spearman": [best_spearman(fit.scores, BLOOD.proportions).mean() for fit in fits],
             "confident": [fit.summary()["confident"].sum() for fit in fits],
             "iterations": [len(fit.history) for fit in fits],
             "median r with R's LVs": [
@@ -79,7 +79,7 @@ def quality():
 
 
 def null():
-    expression, sets = bf.read_expression(DATA / "expression.tsv.gz"), bf.read_gene_sets(SETS)
+    expression, sets = bf.read_expression(BLOOD.expression), BLOOD.gene_sets
     genes, p, confident = expression.indexes["gene"], [], []
     for seed in range(20):
         other = dict(zip(genes, np.random.default_rng(seed).permutation(genes), strict=True))
@@ -97,10 +97,13 @@ def null():
 
 def speed():
     with tempfile.TemporaryDirectory() as folder:
-        command = [*BAYESFACTOR, "plier", DATA / "expression.tsv.gz", "--gene-sets", *SETS, "--out", folder]
+        table, sets = Path(folder) / "expression.tsv.gz", Path(folder) / "sets.gmt"
+        BLOOD.expression.to_csv(table, sep="\t", float_format="%.6g")
+        write_gene_sets(BLOOD.gene_sets, sets)
+        command = [*BAYESFACTOR, "plier", table, "--gene-sets", sets, "--out", folder]
         costs = [timed([*command, "--overwrite"]) for _ in SEEDS]
     print("Command:", *(f"{cost.seconds:.2f}" for cost in costs), f"s, {max(cost.gigabytes for cost in costs):.2f} GB")
-    expression, sets = bf.read_expression(DATA / "expression.tsv.gz"), bf.read_gene_sets(SETS)
+    expression, sets = bf.read_expression(BLOOD.expression), BLOOD.gene_sets
     bf.fit_plier(expression, sets)
     start = time.process_time()
     seconds = [clock(bf.fit_plier, expression, sets, seed=seed)[1] for seed in SEEDS]
@@ -108,9 +111,9 @@ def speed():
 
 
 def figure():
-    cytof = read("cytof.tsv.gz")
-    blood = compare(read("expression.tsv.gz"), SETS, bf.read_gene_sets(SETS[0]), cytof, SEEDS)
-    blood.loc["R PLIER"] = best_spearman(read("r_plier_B.tsv.gz").T, cytof)
+    blood = compare(BLOOD.expression, BLOOD.gene_sets, BLOOD.markers, BLOOD.proportions, SEEDS)
+    if len(theirs := r_scores()):
+        blood.loc["R PLIER"] = best_spearman(theirs, BLOOD.proportions)
     print(markdown(blood.assign(mean=blood.mean(axis=1)).round(3).reset_index(names="method")))
     rows = {}
     for noise, seed in product(NOISES, SEEDS):

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import bayesfactor as bf
-from reports.common import BAYESFACTOR, SHARED, clock, markdown, timed
+from reports.common import BAYESFACTOR, SHARED, clock, markdown, timed, write_gene_sets
 
 BLOCK = 1000
 
@@ -19,7 +19,7 @@ BLOCK = 1000
 def simulate(folder, samples, genes, gene_sets, planted, confounders):
     """Write data.h5ad and sets.gmt a block at a time, and return the planted sets' scores."""
     truth = bf.datasets.simulate_pathways(2, genes, gene_sets, planted=planted, confounders=confounders, effect=0.7)
-    (folder / "sets.gmt").write_text("".join("\t".join([k, "", *v]) + "\n" for k, v in truth.gene_sets.items()))
+    write_gene_sets(truth.gene_sets, folder / "sets.gmt")
     rng, loadings, names = np.random.default_rng(0), truth.loadings.to_numpy(), [f"s{n}" for n in range(samples)]
     scores = rng.standard_normal((samples, loadings.shape[1]), dtype=np.float32)
     axes = {"obs": pd.DataFrame(index=names), "var": pd.DataFrame(index=list(truth.loadings.index))}

@@ -15,8 +15,8 @@ from scipy import stats
 import bayesfactor as bf
 from reports.common import SHARED, markdown
 from reports.scan_speed.run import make_cohort
+from reports.sda_yeast.run import HOTSPOTS, at_hotspots
 
-HOTSPOT_REACH = 50_000
 EXPECTED = {"HAP1": "sterol", "GPA1": "mating|pheromone", "DIG1": "mating|pheromone", "LEU2": "amino acid"}
 
 
@@ -110,12 +110,11 @@ def yeast(_):
     scans = {choice: bf.scan(fit, genotypes, kinship=choice) for choice in ("auto", "genome", "none")}
     terms = bf.enrich(fit, obo=next(files.glob("*.obo.gz")), gaf=next(files.glob("*.gaf.gz"))).query("significant")
     print(fit.headline(), scans["auto"].headline(), f"Enrichment threshold: {terms['threshold'].iloc[0]:.2g}.\n")
-    for locus, chrom, pos in pd.read_csv(files / "hotspots.tsv", sep="\t", dtype={"chrom": str}).to_numpy():
+    found = {choice: at_hotspots(scan) for choice, scan in scans.items()}
+    for locus in HOTSPOTS:
         row = {"hotspot": locus}
-        for choice, scan in scans.items():
-            hits = scan.associations
-            hits = hits[(hits["chrom"] == chrom) & ((hits["pos"] - pos).abs() <= HOTSPOT_REACH)]
-            hits = hits[hits["p"] <= scan.thresholds["bonferroni"]]
+        for choice in scans:
+            hits = found[choice][locus]
             row[choice] = -np.log10(hits["p"].min()) if len(hits) else "missed"
             if choice == "auto":
                 own = terms[terms["component"].isin(hits["component"])].sort_values("p")

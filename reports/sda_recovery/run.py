@@ -14,6 +14,8 @@ from reports.common import markdown
 COHORT = planted.generator()
 SMALL = COHORT.SIZES["small"]
 SEEDS = range(1001, 1011)
+SLOW_SEEDS = SEEDS[:3]  # mofapy2 takes a minute for each
+PEERS = {"mofapy2": planted.mofa_scores, "FastICA": planted.fast_ica, "PCA": planted.pca}
 
 
 def fitted(cohort, **options):
@@ -30,13 +32,11 @@ def peers():
         calls.append(pips)
         rows += [{"method": "SDA, defaults", **figures}]
         rows += [{"method": "SDA, --start random, 40", **fitted(cohort, start="random", components=40)[0]}]
-        tables = planted.tables(cohort)
-        others = {
-            "mofapy2, 40": planted.mofa(tables, 40)[0],
-            "FastICA, 40": planted.fast_ica(tables, 40),
-            "PCA, 40": planted.pca(tables, 40),
-        }
-        rows += [{"method": name, **planted.judge(cohort, scores)[0]} for name, scores in others.items()]
+        for name, method in PEERS.items():
+            if name != "mofapy2" or seed in SLOW_SEEDS:
+                rows += [{"method": f"{name}, 40", **planted.judge(cohort, method(planted.tables(cohort), 40))[0]}]
+        if seed in SLOW_SEEDS:
+            rows += [{"method": "SDA, defaults, on mofapy2's seeds", **figures}]
     print(markdown(pd.DataFrame(rows).groupby("method", sort=False).mean().reset_index()))
     calibration(*map(np.concatenate, zip(*calls, strict=True)))
 

@@ -77,9 +77,7 @@ def linked():
     shared, train = fit.scores.loc[data.samples.index, fit.summary()["shared"]], data.samples["split"] == "train"
     classifier = LogisticRegression().fit(shared[train], data.samples["subtype"][train])
     accuracy = classifier.score(shared[~train], data.samples["subtype"][~train])
-    print(
-        f"{shared.shape[1]} of {len(fit.components)} components are shared. Test tumours' subtypes: {accuracy:.2f} right."
-    )
+    print(f"{shared.shape[1]} of {len(fit.components)} components are shared. Test subtypes: {accuracy:.2f} right.")
 
     protein = data.views["protein"]
     for hidden in np.array_split(np.random.default_rng(SEEDS[0]).permutation(protein.columns), 5):
