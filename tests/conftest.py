@@ -1,10 +1,29 @@
+import os
+import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from threadpoolctl import ThreadpoolController
 
 import bayesfactor as bf
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_configure(config):
+    """Many tests, and the commands that they start, compile the same code."""
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        cache = tempfile.TemporaryDirectory()
+        config.add_cleanup(cache.cleanup)
+        os.environ.update(JAX_COMPILATION_CACHE_DIR=cache.name, JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.2")
+
+
+@pytest.fixture
+def local_cluster():
+    """Dask's class. A cluster changes this process's BLAS threads, which would alter the last bits of later fits."""
+    with patch.dict(os.environ), ThreadpoolController().limit():
+        yield pytest.importorskip("distributed").LocalCluster
 
 
 @pytest.fixture(scope="session")

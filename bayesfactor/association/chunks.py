@@ -67,7 +67,7 @@ class Totals:
     dosages: dict[int, np.ndarray] = field(default_factory=dict)
     peaks: list[tally.Peaks] = field(default_factory=list)
 
-    def add(self, other: "Totals") -> None:
+    def add(self, other: Totals) -> None:
         self.counts += other.counts
         self.verdicts += other.verdicts
         self.hits += other.hits

@@ -31,7 +31,7 @@ def claim(arguments: Namespace) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
 
 
-def write(table: "pd.DataFrame", arguments: Namespace) -> None:
+def write(table: pd.DataFrame, arguments: Namespace) -> None:
     from bayesfactor.io.ids import defuse
     from bayesfactor.io.writing import write_table
 

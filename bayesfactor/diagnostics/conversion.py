@@ -10,7 +10,6 @@ import xarray as xr
 from bayesfactor import __version__
 from bayesfactor.diagnostics import alignment, bootstrap
 from bayesfactor.diagnostics import prior as priors
-from bayesfactor.diagnostics.library import container
 from bayesfactor.diagnostics.residuals import noise_sd
 from bayesfactor.diagnostics.result import DRAWS, Check, as_fit
 from bayesfactor.diagnostics.scope import Scope
@@ -79,7 +78,7 @@ def to_arviz(
         before = (priors.of_sda if fit.model == "sda" else priors.of_plier)(fit, positions, count, rng)
         groups |= {"prior": _parameters(fit, before), "prior_predictive": _pointwise(fit, before, data, rng)}
     record = {"inference_library": "bayesfactor", "inference_library_version": __version__, "method": method}
-    return container({name: group.assign_attrs(record) for name, group in groups.items()})
+    return xr.DataTree.from_dict({name: group.assign_attrs(record) for name, group in groups.items()})
 
 
 def _observed(

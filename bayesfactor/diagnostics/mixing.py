@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesfactor.diagnostics.library import arviz
 from bayesfactor.diagnostics.result import DRAWS
 
 RHAT_LIMIT, LEAST_ESS = 1.05, 100
@@ -27,7 +26,9 @@ def _watched(draws: dict[str, xr.Dataset], position: int) -> np.ndarray:
 
 def mixing(draws: dict[str, xr.Dataset]) -> pd.DataFrame:
     """Each component's worst `rhat` and `ess` over its size, context scores, individual scores and top loadings."""
-    az, rows = arviz(), []
+    import arviz as az  # here, so that reading a saved check does not wait for it
+
+    rows = []
     for position in range(draws[DRAWS].sizes["component"]):
         watched = xr.Dataset({"value": (("chain", "draw", "quantity"), _watched(draws, position))})
         with np.errstate(divide="ignore", invalid="ignore"):  # a quantity may be constant within each chain

@@ -41,7 +41,7 @@ class Checkpoints(NamedTuple):
                     "to resume it, choose another folder, or pass --overwrite to discard it."
                 )
 
-    def of(self, run: int) -> "Checkpoint":
+    def of(self, run: int) -> Checkpoint:
         seconds = float(os.environ.get("BAYESFACTOR_CHECKPOINT_SECONDS", SECONDS))
         return Checkpoint(self.folder / f"run-{run + 1}.npz", self.fingerprint, seconds)
 

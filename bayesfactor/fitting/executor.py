@@ -3,11 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from typing import Any, TypeVar
+from typing import Any
 
 from bayesfactor.errors import InputError, require
 
-Result = TypeVar("Result")
 CONNECT_SECONDS = 10
 
 
@@ -31,7 +30,7 @@ def _identity(box: _Box) -> _Box:
     return box
 
 
-def _call(function: Callable[[Any, Any], Result], shared: _Box, item: _Box) -> Result:
+def _call[Result](function: Callable[[Any, Any], Result], shared: _Box, item: _Box) -> Result:
     return function(shared.content, item.content)
 
 
@@ -45,7 +44,7 @@ def _in_order(executor: Any, function: Callable, shared: Any, items: Iterable, w
         yield pending.popleft().result()
 
 
-def map_tasks(
+def map_tasks[Result](
     function: Callable[[Any, Any], Result], shared: Any, items: Iterable[Any], scheduler: str | None = None
 ) -> Iterator[Result]:
     """Yield `function(shared, item)` for each item, in order. Items are drawn only a few ahead of the results.

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from enum import StrEnum
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
@@ -12,8 +12,6 @@ from bayesfactor.messages import is_quiet
 
 if TYPE_CHECKING:  # checkpoints import JAX, which reading a saved fit's stop reason should not
     from bayesfactor.fitting.checkpoint import Checkpoint
-
-State = TypeVar("State")
 
 
 class Stop(StrEnum):
@@ -39,20 +37,20 @@ class Info(NamedTuple):
     detail: str = ""
 
 
-class Outcome(NamedTuple, Generic[State]):
+class Outcome[State](NamedTuple):
     state: State
     history: list[float]
     stop: Stop
 
 
-def iterate(
+def iterate[State](
     step: Callable[[State], tuple[State, Info]],
     state: State,
     *,
     tolerance: float,
     max_iterations: int,
     label: str,
-    checkpoint: "Checkpoint | None" = None,
+    checkpoint: Checkpoint | None = None,
 ) -> Outcome[State]:
     """Repeat a pure `step` until it converges. The state is a pytree of arrays and numbers."""
     state, history, stopped = (checkpoint and checkpoint.restore(state)) or (state, [], "")

@@ -30,7 +30,7 @@ def stem(path: FilePath) -> str:
 def reading(path: FilePath) -> Iterator[Path]:
     try:
         yield Path(path).expanduser()
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, or give it its format's extension.") from error

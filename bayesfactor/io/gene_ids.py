@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from bayesfactor.io.numbers import ABSENT
 from bayesfactor.io.records import FIELD, read_records
 from bayesfactor.messages import say
 
-GeneMap: TypeAlias = FilePath | Mapping[str, str] | pd.Series | pd.DataFrame
+type GeneMap = FilePath | Mapping[str, str] | pd.Series | pd.DataFrame
 
 VERSION = re.compile(r"^(ENS[A-Z]*\d{6,})\.\d+(?:_\d+)?(?=$|_PAR_Y$)")
 GTF_ATTRIBUTES = [re.compile(rf'\b{name}[ =]"?([^";\n]+)') for name in ("gene_id", "(?:gene_name|Name)")]

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,7 +15,7 @@ from bayesfactor.io.tables import TableSource, read_matrix, read_table
 from bayesfactor.messages import say
 
 GeneSets = dict[str, list[str]]
-GeneSetSource: TypeAlias = FilePath | Mapping[str, Iterable[str]] | pd.DataFrame
+type GeneSetSource = FilePath | Mapping[str, Iterable[str]] | pd.DataFrame
 Named = list[tuple[str, list[str]]]
 
 WEIGHT = re.compile(r",-?\d+\.\d+$")  # Enrichr's libraries can follow each gene with one

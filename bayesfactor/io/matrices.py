@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from os import PathLike
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from bayesfactor.io.records import FIELD, Record
 from bayesfactor.io.threads import in_threads
 from bayesfactor.messages import say
 
-TableSource: TypeAlias = FilePath | pd.DataFrame
+type TableSource = FilePath | pd.DataFrame
 
 CHUNK_CHARACTERS = 1_000_000
 INSPECTED_COLUMNS = 100
@@ -39,7 +39,7 @@ class Matrix(NamedTuple):
     columns: pd.DataFrame
     in_rows: str | None = None  # "genes" or "samples", where the format says
 
-    def transposed(self) -> "Matrix":
+    def transposed(self) -> Matrix:
         other = {"genes": "samples", "samples": "genes", None: None}[self.in_rows]
         return Matrix(self.source, self.values.T, self.columns, self.rows, other)
 

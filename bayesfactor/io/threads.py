@@ -4,19 +4,15 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 THREADS = min(8, os.cpu_count() or 1)
 WARM_BYTES = 30_000_000
 BLOCK_VALUES = 250_000  # a block and its temporaries stay in the processor's cache
 
 
-def in_threads(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+def in_threads[Task, Result](work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
     """The results in order. Only a few tasks are drawn ahead, and `work` must not call `say`."""
     # glibc keeps freed memory for reuse only once it has seen a block of this size. Until then each task's
     # temporaries go back to the system, and faulting them in again costs half as much as the work.

@@ -20,7 +20,7 @@ WIDTHS = {"score_width": "Scores", "loading_width": "Loadings", "context_width":
 NOT_SAMPLED = "No component was sampled."
 
 
-def _checked(check: "Check", components: Components) -> pd.DataFrame:
+def _checked(check: Check, components: Components) -> pd.DataFrame:
     if check.model != "sda":
         raise InputError("Only an SDA fit is checked against MCMC. For PLIER, see the link frequencies.")
     table = check.table
@@ -31,7 +31,7 @@ def _checked(check: "Check", components: Components) -> pd.DataFrame:
 
 
 @styled()
-def pip_agreement(check: "Check", components: Components = None, *, ax: Axes | None = None) -> Axes:
+def pip_agreement(check: Check, components: Components = None, *, ax: Axes | None = None) -> Axes:
     """Each gene's variational PIP against its sampled one. Genes that change sides of 0.5 stand out."""
     names, pips, ax = _checked(check, components).index, check.pips, style.panel(ax, 3.2, 3.2)
     if names.empty:
@@ -50,7 +50,7 @@ def pip_agreement(check: "Check", components: Components = None, *, ax: Axes | N
 
 
 @styled()
-def interval_widths(check: "Check", components: Components = None, *, ax: Axes | None = None) -> Axes:
+def interval_widths(check: Check, components: Components = None, *, ax: Axes | None = None) -> Axes:
     """The width of sampled intervals over that of variational ones. Above 1, the fit's are too narrow."""
     table, ax = _checked(check, components), style.panel(ax, 4, 3)
     if table.empty:
@@ -68,7 +68,7 @@ def interval_widths(check: "Check", components: Components = None, *, ax: Axes |
 
 
 @styled()
-def mcmc(check: "Check", components: Components = None) -> Figure:
+def mcmc(check: Check, components: Components = None) -> Figure:
     """Variational against MCMC: `pip_agreement` beside `interval_widths`."""
     _checked(check, components)
     figure = style.new_figure(style.PAGE, 3.1)
@@ -79,7 +79,7 @@ def mcmc(check: "Check", components: Components = None) -> Figure:
 
 
 @styled()
-def link_frequencies(check: "Check", *, top: int = 25, ax: Axes | None = None) -> Axes:
+def link_frequencies(check: Check, *, top: int = 25, ax: Axes | None = None) -> Axes:
     """How often refits of PLIER select each latent variable's strongest gene set, for the first `top` of them."""
     if check.model != "plier":
         raise InputError("Only a PLIER check refits the gene-set links. For SDA, see the MCMC figure.")
@@ -95,7 +95,7 @@ def link_frequencies(check: "Check", *, top: int = 25, ax: Axes | None = None) -
     return ax
 
 
-def _densities(check: "Check", table: pd.DataFrame, view: str | None, ax: Axes | None, quantity: str) -> Axes:
+def _densities(check: Check, table: pd.DataFrame, view: str | None, ax: Axes | None, quantity: str) -> Axes:
     views = list(check.predictive.index)
     if view not in views and (view is not None or len(views) > 1):
         raise InputError(f"Choose a view from {', '.join(views)}.")
@@ -122,19 +122,19 @@ def _densities(check: "Check", table: pd.DataFrame, view: str | None, ax: Axes |
 
 
 @styled()
-def residuals(check: "Check", *, view: str | None = None, ax: Axes | None = None) -> Axes:
+def residuals(check: Check, *, view: str | None = None, ax: Axes | None = None) -> Axes:
     """The distribution of standardised residuals, beside the one that the model expects."""
     return _densities(check, check.residuals, view, ax, "Standardised residual")
 
 
 @styled()
-def residual_correlations(check: "Check", *, view: str | None = None, ax: Axes | None = None) -> Axes:
+def residual_correlations(check: Check, *, view: str | None = None, ax: Axes | None = None) -> Axes:
     """Correlations between genes before the fit, those left after it, and those that noise alone would give."""
     return _densities(check, check.correlations, view, ax, "Correlation between genes")
 
 
 @styled()
-def predictive(check: "Check") -> Figure:
+def predictive(check: Check) -> Figure:
     """The predictive checks: `residuals` beside `residual_correlations`, in a row for each view."""
     views = list(check.predictive.index)
     figure, axes = style.grid(2 * len(views), 2, style.PAGE / 2, 2.5)

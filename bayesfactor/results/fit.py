@@ -172,5 +172,5 @@ class Fit(ABC):
 
 def frame(array: xr.DataArray) -> pd.DataFrame:
     """A two-dimensional array as a table. It is a copy, so editing it leaves the fit alone."""
-    rows, columns = (array.indexes[dimension] for dimension in array.dims)
+    rows, columns = (array.indexes[dimension].infer_objects() for dimension in array.dims)
     return pd.DataFrame(array.to_numpy(), rows, columns, copy=True)

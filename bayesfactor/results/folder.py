@@ -61,7 +61,7 @@ def clear(folder: Path) -> None:
     try:
         with xr.open_dataset(folder / FIT_FILE, engine="h5netcdf") as root:
             own = [Path(name).name for name in json.loads(root.attrs["tables"])]
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         own = []
     for name in (*TABLES, *DERIVED, *own):
         (folder / name).unlink(missing_ok=True)

@@ -208,7 +208,7 @@ class PlierFit(Fit):
             return None
         return self.parameters["smoothing_axes"].to_numpy()[:, self.parameters["fitted"].to_numpy()]
 
-    def numpyro(self) -> "Program":
+    def numpyro(self) -> Program:
         """`model, guide, loss`, bound to the fitted genes and the sets as the fit saw them, starting at the fit."""
         from bayesfactor.plier.model import Penalties, Point, program
 

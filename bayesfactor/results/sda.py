@@ -169,7 +169,7 @@ class SdaFit(Fit):
         return tables
 
     @property
-    def best_run(self) -> "SdaFit":
+    def best_run(self) -> SdaFit:
         """The single run with the highest ELBO."""
         best = {key.removeprefix(BEST_RUN): group for key, group in self.groups.items() if key.startswith(BEST_RUN)}
         shared = {key: group for key, group in self.groups.items() if key.startswith(("data.", "sets"))}
@@ -235,7 +235,7 @@ class SdaFit(Fit):
             posterior = posterior._replace(views=(first, *posterior.views[1:]))
         return views, posterior
 
-    def numpyro(self) -> "Program":
+    def numpyro(self) -> Program:
         """`model, guide, loss`, bound to this fit's data and starting at its parameters."""
         from bayesfactor.sda.guide import program
 

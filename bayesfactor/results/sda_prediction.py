@@ -36,7 +36,7 @@ def _score_terms(views: tuple[View, ...], posterior: Posterior) -> tuple:
     return score_terms(views, posterior, genes)
 
 
-def _new_samples(fit: "SdaFit", source: Any, covariates: Any, reading: Mapping[str, Any]) -> xr.DataArray:
+def _new_samples(fit: SdaFit, source: Any, covariates: Any, reading: Mapping[str, Any]) -> xr.DataArray:
     genes = fit.prepared.indexes["gene"]
     data = read_expression(source, **{"known_genes": genes, **reading})
     present = genes.isin(data.indexes["gene"])
@@ -51,7 +51,7 @@ def _new_samples(fit: "SdaFit", source: Any, covariates: Any, reading: Mapping[s
     return transform(fit.prepared, data, None if covariates is None else read_variables(covariates, known_samples=ids))
 
 
-def _lay_out_as_fitted(fit: "SdaFit", data: xr.DataArray, individuals: pd.Index) -> View:
+def _lay_out_as_fitted(fit: SdaFit, data: xr.DataArray, individuals: pd.Index) -> View:
     contexts, _, levels = index_contexts(fit.prepared)
     context, values = contexts.get_indexer(context_labels(data)), data.to_numpy()
     for position in np.unique(context):
@@ -61,7 +61,7 @@ def _lay_out_as_fitted(fit: "SdaFit", data: xr.DataArray, individuals: pd.Index)
     return lay_out(samples, len(individuals), fit.settings["inclusion_cap"])
 
 
-def project(fit: "SdaFit", sources: dict[str, Any], covariates: Any, reading: Mapping[str, Any]) -> pd.DataFrame:
+def project(fit: SdaFit, sources: dict[str, Any], covariates: Any, reading: Mapping[str, Any]) -> pd.DataFrame:
     """The posterior mean of new individuals' scores, with everything else as fitted."""
     if not sources:
         raise InputError("Give the expression of the individuals to score.")
@@ -91,7 +91,7 @@ def _as_input(normalised: np.ndarray, stored: xr.Dataset) -> np.ndarray:
     return low + (place - left) * (high - low) + beyond
 
 
-def impute(fit: "SdaFit", only: str | None, reach: float) -> xr.Dataset:
+def impute(fit: SdaFit, only: str | None, reach: float) -> xr.Dataset:
     """The posterior predictive of each missing sample, with limits `reach` standard deviations either side."""
     view, prepared, main = fit.parameters, fit.prepared, fit.groups["components"]
     contexts, context, _ = index_contexts(prepared)

@@ -1,7 +1,7 @@
 """From a user's data and gene sets to what every PLIER run shares, whatever its k."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from bayesfactor.plier.settings import PlierSettings
 from bayesfactor.preprocessing.gene_sets import Membership, match_gene_sets, membership_of
 from bayesfactor.preprocessing.streamed import Blocks, prepare_blocks
 
-SetPenalties: TypeAlias = Mapping[str, float] | pd.Series | TableSource
+type SetPenalties = Mapping[str, float] | pd.Series | TableSource
 WORKING_COPIES = 20  # arrays the size of the loadings, during an iteration
 
 

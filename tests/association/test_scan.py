@@ -206,11 +206,10 @@ def test_a_saved_scan_is_the_same_scan(study, tmp_path):
     assert set(loaded.loci["kind"]) == {"trans"} and repr(loaded) == repr(study.scan)
 
 
-def test_a_cluster_gives_the_same_result(twins, monkeypatch):
-    distributed = pytest.importorskip("distributed")
+def test_a_cluster_gives_the_same_result(twins, monkeypatch, local_cluster):
     monkeypatch.setattr(base, "MAX_CHUNK_VARIANTS", 200)
     options = {"n_workers": 2, "processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster:
+    with local_cluster(**options) as cluster:
         remote = bf.scan(twins.scores, twins.genotypes, scheduler=cluster.scheduler_address)
     pd.testing.assert_frame_equal(remote.associations, bf.scan(twins.scores, twins.genotypes).associations)
 

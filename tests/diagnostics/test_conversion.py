@@ -1,12 +1,12 @@
 import warnings
 
+import arviz as az
 import matplotlib
 import numpy as np
 import pytest
 from scipy import stats
 
 import bayesfactor as bf
-from bayesfactor.diagnostics.library import arviz
 
 EVERYTHING = {"log_likelihood": True, "posterior_predictive": True, "prior": True}
 
@@ -37,7 +37,7 @@ def test_variational_draws_have_the_fits_moments(sda_fit):
 
 def test_arviz_summarises_compares_and_draws(sda_check):
     matplotlib.use("agg")
-    az, data = arviz(), bf.to_arviz(sda_check, genes=["gene1"], draws=50, log_likelihood=True)
+    data = bf.to_arviz(sda_check, genes=["gene1"], draws=50, log_likelihood=True)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         summary, loo = az.summary(data, var_names=["rho"]), az.loo(data)

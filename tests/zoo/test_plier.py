@@ -91,10 +91,9 @@ def test_runs_differ_and_add_only_stability(truth):
     assert fit.summary()["stability"].isna().all()
 
 
-def test_runs_on_a_cluster_give_the_same_fit(truth, fit):
-    distributed = pytest.importorskip("distributed")
+def test_runs_on_a_cluster_give_the_same_fit(truth, fit, local_cluster):
     local = {"n_workers": 1, "processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**local) as cluster:
+    with local_cluster(**local) as cluster:
         remote = fit_to(truth, runs=2, scheduler=cluster.scheduler_address)
     np.testing.assert_allclose(remote.scores, fit.scores, atol=1e-5)
     assert remote.summary()["stability"].notna().all()

@@ -10,8 +10,7 @@ import psutil
 import bayesfactor as bf
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_result(cohort):
-    from distributed import LocalCluster
+def test_a_cluster_that_loses_a_worker_gives_the_local_result(cohort, local_cluster):
 
     killed = []
 
@@ -24,7 +23,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(cohort):
                     return killed.append(worker.name)
             time.sleep(0.01)
 
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+    with local_cluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         killer = threading.Thread(target=kill_a_busy_worker)
         killer.start()
         remote = bf.fit_sda(cohort.expression, runs=3, scheduler=cluster.scheduler_address)

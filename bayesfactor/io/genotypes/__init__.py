@@ -18,7 +18,7 @@ from bayesfactor.io.tables import TableSource
 
 __all__ = ["Chunk", "GenotypeSource", "Genotypes", "read_genotypes"]
 
-GenotypeSource: TypeAlias = Genotypes | TableSource | list
+type GenotypeSource = Genotypes | TableSource | list
 COMPRESSED = (".gz", ".bgz", ".zst")
 COMPANIONS = {".bim": ".bed", ".fam": ".bed", ".pvar": ".pgen", ".psam": ".pgen"}
 # What PLINK 2 calls the formats that it can convert for us.

@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayesfactor.errors import InputError, examples
 
-Item = TypeVar("Item")
 LABELS = ["variant", "chrom", "pos", "effect_allele", "other_allele"]
 UNKNOWN = "."
 CHUNK_VALUES = 8_000_000  # just under the 32 MB past which each fresh array costs page faults
@@ -124,7 +123,7 @@ def split_sites(sites: Iterable[tuple[str, str, int, Sequence[str]]]) -> tuple[p
     return table[LABELS].copy(), table["site"].to_numpy(), table["allele"].to_numpy()
 
 
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
+def ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Make each item in a thread, while the one before it is in use."""
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, items, None)
