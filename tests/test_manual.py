@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import bayesfactor
 from bayesfactor.cli import main, parser
 from bayesfactor.plier.settings import PlierSettings
 from bayesfactor.sda.settings import SdaSettings
@@ -42,10 +43,14 @@ def test_commands_parse_and_links_lead_somewhere(page):
 
 
 def test_the_reference_names_every_command_and_setting():
-    text = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-    names = [f"`{name}" for name in parser()._subparsers._group_actions[0].choices]
-    names += [f"--{name.replace('_', '-')}" for name in SdaSettings.__dataclass_fields__]
-    assert [name for name in names if name not in text] == []
+    expected = {
+        "commands": [f"`{name}" for name in parser()._subparsers._group_actions[0].choices],
+        "sda": [f"--{name.replace('_', '-')}" for name in SdaSettings.__dataclass_fields__],
+        "api": bayesfactor.__all__,
+    }
+    for page, names in expected.items():
+        text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+        assert [name for name in names if name not in text] == []
 
 
 @each("config", sorted(ROOT.glob("models/*/paper.toml")))

@@ -116,7 +116,7 @@ def _random_threshold(
     """Hore et al.'s threshold: a low quantile of the best p-value of random networks, sized like the real ones."""
     genes = by_gene.shape[0]
 
-    def best_p(task: tuple[int, int]) -> np.ndarray:
+    def best_p(task: tuple) -> np.ndarray:
         size, repeats = task
         rng, tails, best = np.random.default_rng([seed, size]), upper_tails(genes, size, kinds), []
         for start in range(0, repeats, BATCH):

@@ -154,4 +154,4 @@ def trans_eqtls(
     pathways = pathways[[*COLUMNS, "trans_genes", "network_genes", "supported"]]
     pairs = pairs[["gene", *COLUMNS[1:], "pathway_fdr", "gene_centric", "pathway_centric"]]
     tables = (public_labels(table).reset_index(drop=True) for table in (pathways, pairs))
-    return TransEqtls(*map(output.deliver, tables, (first, second)))
+    return TransEqtls(*map(output.deliver, tables, (first, second), strict=True))

@@ -106,7 +106,7 @@ def replicate(
         f"Tested {(~np.isnan(p)).sum():,} of {len(pairs):,} discoveries, "
         f"{(~np.isnan(p) & (pairs['tested_variant'] != pairs['variant'])).sum():,} of them through a proxy."
     )
-    return Replication(*map(output.deliver, (pairs, _summarise(pairs[~np.isnan(p)])), targets))
+    return Replication(*map(output.deliver, (pairs, _summarise(pairs[~np.isnan(p)])), targets, strict=True))
 
 
 def _read_discoveries(source: TransEqtls | Scan | TableSource) -> pd.DataFrame:

@@ -73,7 +73,7 @@ def simulate_cohort(
     loadings, activity = np.zeros((genes, count)), np.zeros((len(tissues), count))
     for component in range(count):
         sparse = component < networks
-        size = min(rng.integers(network_sizes[0], network_sizes[1] + 1), genes) if sparse else round(0.6 * genes)
+        size = min(int(rng.integers(*network_sizes, endpoint=True)), genes) if sparse else round(0.6 * genes)
         loadings[rng.choice(genes, size, False), component] = rng.normal(0, effect if sparse else 0.3, size)
         active = rng.choice(len(tissues), rng.integers(1, len(tissues) + 1) if sparse else 1, False)
         activity[active, component] = rng.uniform(0.7, 1.3, len(active))

@@ -59,7 +59,7 @@ def simulate_genotypes(
     dosages = np.zeros((variants, individuals), np.float32)
     for own in np.split(np.arange(variants), np.flatnonzero(np.diff(chrom)) + 1):
         for _ in ("mother", "father"):
-            strands = _haplotypes(frequency[own], block[own], 2 * (family[-1] + 1), rng)
+            strands = _haplotypes(frequency[own], block[own], 2 * (int(family[-1]) + 1), rng)
             crossed = rng.random((len(own), individuals), np.float32) < CROSSOVERS / len(own)
             crossed[0] = rng.random(individuals) < 0.5
             second = np.logical_xor.accumulate(crossed)[:, source]

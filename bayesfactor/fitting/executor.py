@@ -13,7 +13,7 @@ CONNECT_SECONDS = 10
 class _Local(Executor):
     """Runs each task at once. One task already uses every core, through its matrix products."""
 
-    def submit(self, function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
+    def submit[Result](self, function: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Future[Result]:
         future: Future[Result] = Future()
         future.set_result(function(*arguments, **keywords))
         return future

@@ -43,7 +43,7 @@ class Chart:
     xticks: list[Text] = field(default_factory=list)
     names: list[Text] = field(default_factory=list)
 
-    def _shares(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    def _shares(self, x: ArrayLike, y: ArrayLike) -> tuple:
         across, up = np.broadcast_arrays(np.atleast_1d(np.asarray(x, float)), np.asarray(y, float))
         return np.interp(across, self.xlim, (0, 1)), np.interp(up, self.ylim, (1, 0))
 

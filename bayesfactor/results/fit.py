@@ -136,7 +136,8 @@ class Fit(ABC):
         tables = {"scores.tsv": self.scores, "components.tsv": self.summary()}
         tables |= {self._table_name("loadings", name): self.view(name).loadings for name in self.views}
         for name in self.views:
-            if len(dropped := self.groups.get(f"data.{name}", {}).get("dropped_reason", ())):
+            dropped = self.groups.get(f"data.{name}", xr.Dataset()).get("dropped_reason")
+            if dropped is not None and len(dropped):
                 tables[self._table_name("dropped_genes", name)] = dropped.to_dataframe()
         if "links" in self.groups:
             tables["gene_sets.tsv"] = self.gene_sets.set_index("component")

@@ -96,7 +96,7 @@ def read_groups(path: Path, skip: tuple[str, ...] = ()) -> tuple[dict[str, xr.Da
             groups = {
                 name: node.to_dataset().load() for name, node in tree.children.items() if not name.startswith(skip)
             }
-            return groups, {name: json.loads(value) for name, value in attributes.items()}
+            return groups, {str(name): json.loads(value) for name, value in attributes.items()}
     except InputError:
         raise
     except (OSError, ValueError, KeyError, RuntimeError) as error:

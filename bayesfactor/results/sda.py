@@ -9,6 +9,7 @@ import xarray as xr
 from scipy.special import ndtri
 
 from bayesfactor.errors import InputError
+from bayesfactor.fitting.loop import Stop
 from bayesfactor.results import links
 from bayesfactor.results.fit import TOP_GENES, Fit, frame
 from bayesfactor.results.sda_groups import to_posterior, to_samples
@@ -115,18 +116,20 @@ class SdaFit(Fit):
             )
         return pd.concat(tables, names=["component"])
 
+    def _is_dense(self) -> pd.Series:
+        # The original program gives every excluded gene a sizeable PIP, so only its calls can be counted.
+        included = self.pip > 0.5 if self.stop_reason is Stop.IMPORTED else self.pip
+        return included.sum() > max(DENSE_SHARE * len(included), DENSE_GENES)
+
     def summary(self) -> pd.DataFrame:
         main, views = self.groups["components"], {name: self.view(name) for name in self.views}
         pip, loadings = (pd.concat([getattr(view, name) for view in views.values()]) for name in ("pip", "loadings"))
         strength = np.where(pip > 0.5, np.abs(loadings), 0).T
         top = np.argsort(-strength, axis=1, kind="stable")[:, :TOP_GENES]
-        dense = [
-            view.pip.sum() > max(DENSE_SHARE * view.parameters.sizes["gene"], DENSE_GENES) for view in views.values()
-        ]
         table = pd.DataFrame(
             {
                 "variance_explained": self._share_explained(),
-                "kind": np.where(np.any(dense, axis=0), "dense", "sparse"),
+                "kind": np.where(np.any([view._is_dense() for view in views.values()], axis=0), "dense", "sparse"),
                 "size": (pip > 0.5).sum(),
                 "top_genes": [", ".join(pip.index[own[row[own] > 0]]) for own, row in zip(top, strength, strict=True)],
                 "log_bayes_factor": main["log_bayes_factor"].to_numpy(),

@@ -62,7 +62,7 @@ def from_residual(
         )
         found.append(proposals.Candidates(*map(np.concatenate, zip(*sources, strict=True))))
     strength = np.concatenate([own.strength for own in found])
-    clear = np.count_nonzero(strength > CLEAR_STRENGTH)
+    clear = int((strength > CLEAR_STRENGTH).sum())
     room = min(most, max(components.padded_size(count + max(clear, LEAST_BIRTHS)), size) - count)
     chosen = np.argsort(np.argsort(-strength, kind="stable")) < room
     by_view = np.split(chosen, np.cumsum([len(own.strength) for own in found])[:-1])

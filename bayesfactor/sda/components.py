@@ -77,6 +77,10 @@ def living(posterior: Posterior) -> Posterior:
     return take(posterior, np.flatnonzero(posterior.alive))
 
 
+def count_living(posterior: Posterior) -> int:
+    return int(np.count_nonzero(posterior.alive))
+
+
 def count_sets(posterior: Posterior) -> int:
     return posterior.views[0].set_weights.shape[1]
 

@@ -16,7 +16,7 @@ TAIL_SCALE = 2.0  # of noise's evidence, at the cautious end of simulations; an 
 
 def has_genes(posterior: Posterior) -> np.ndarray:
     """An emptied component scores just under zero, so below zero a component must also hold two genes."""
-    return sum(np.count_nonzero(np.asarray(own.loadings.pip) > 0.5, axis=1) for own in posterior.views) >= 2
+    return np.sum([(np.asarray(own.loadings.pip) > 0.5).sum(1) for own in posterior.views], axis=0) >= 2
 
 
 def supported(posterior: Posterior, evidence: np.ndarray, cut: float) -> np.ndarray:

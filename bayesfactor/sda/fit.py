@@ -82,5 +82,5 @@ def fit_run(job: Job, run: int) -> Run:
 def _restore_genes(problem: search.Problem, state: tuple[Posterior, float]) -> tuple[tuple[Posterior, float], Info]:
     """Once the links are chosen and can be tested, the held-out genes get the benefit of their sets too."""
     posterior, assessment = ascend(problem.tensor, search.guide(problem, state[0], admit=False))
-    gain = abs(assessment.elbo - state[1]) / max(np.count_nonzero(posterior.alive), 1)
+    gain = abs(assessment.elbo - state[1]) / max(components.count_living(posterior), 1)
     return (posterior, assessment.elbo), Info(assessment.elbo, gain, "whole gene sets")

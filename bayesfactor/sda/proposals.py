@@ -71,7 +71,7 @@ def spectral(
     chosen = view.observed * (rng.random(view.presence.shape[1]) < share)[view.individual]
     weight = (chosen * view.observed.sum(1, keepdims=True)).reshape(-1, 1)
     flat = left.reshape(len(weight), -1)
-    rows, genes = int(chosen.sum()), np.count_nonzero(view.counts.any(0))
+    rows, genes = int(chosen.sum()), int(view.counts.any(0).sum())
     rank = min(most, rows - 1, genes - 1)
     if rank < 1:
         return np.zeros((0, *left.shape[:2]), left.dtype)
@@ -128,7 +128,7 @@ def hubs(view: View, left: np.ndarray, most: int, rng: np.random.Generator) -> C
     strength, where = table.max(0), table.argmax(0)
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > threshold)][: 40 * most]
 
-    taken, found = np.zeros((len(sizes) + 1, left.shape[2]), bool), []
+    taken, found = np.zeros((len(sizes) + 1, left.shape[2]), bool), list[tuple]()
     while len(found) < most and len(order := order[~taken[where[order], pool[order]]]):
         batch, order = order[:HUB_CHUNK], order[HUB_CHUNK:]
         correlation = left[:, :, pool[batch]].swapaxes(1, 2) @ left

@@ -97,7 +97,7 @@ def _review(problem: Problem, state: Search, evidence: np.ndarray) -> Search:
         state = state._replace(cut=noise_cut(state.posterior, evidence))
         keep = supported(state.posterior, evidence, state.cut)
     keep[np.argsort(np.where(keep, -evidence, inf), kind="stable")[problem.capacity :]] = False
-    if keep.sum() == np.count_nonzero(state.posterior.alive):
+    if keep.sum() == components.count_living(state.posterior):
         return state
     return _replace(problem, state, components.take(state.posterior, np.flatnonzero(keep)))
 
@@ -141,7 +141,7 @@ def step(problem: Problem, state: Search) -> tuple[Search, Info]:
         state = _new_round(problem, state)
     ahead, momentum = look_ahead(problem.tensor.place(state.posterior), state.momentum)
     posterior, assessment = ascend(problem.tensor, ahead)
-    count, elbo = np.count_nonzero(posterior.alive), assessment.elbo
+    count, elbo = components.count_living(posterior), assessment.elbo
     if elbo < state.elbo or state.age < REVIEW:  # overshot, or still finding loadings
         momentum = momentum._replace(streak=0)
     state = state._replace(posterior=posterior, momentum=momentum, elbo=elbo, age=state.age + 1)

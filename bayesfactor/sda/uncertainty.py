@@ -32,7 +32,7 @@ def marginal_spreads(posterior: Posterior, views: Sequence[Samples]) -> Posterio
     component's PIP for the gene, times the squared correlation of the two components' scores.
     """
     scores = posterior.scores.mean
-    owns, grams, presence = zip(*map(partial(_view_spreads, scores), posterior.views, views), strict=True)
+    owns, grams, presence = zip(*map(partial(_view_spreads, scores), posterior.views, views, strict=True), strict=True)
     variance = joint_scores(np.concatenate(grams), np.concatenate(presence), scores).variance
     return posterior._replace(scores=Normal(scores, variance), views=owns)
 

@@ -57,3 +57,4 @@ def test_the_programs_own_output_rebuilds_its_input(shared):
     fit, data = bf.import_sda(shared / "sda_binary"), bf.read_expression(shared / "sda_binary" / "simulated.data")
     rebuilt = (fit.scores @ fit.loadings.T).loc[data["sample"].values, data["gene"].values]
     assert np.corrcoef(rebuilt.to_numpy().ravel(), data.values.ravel())[0, 1] > 0.5
+    assert (fit.summary()["kind"] == np.where(fit.summary()["size"] > 50, "dense", "sparse")).all()
