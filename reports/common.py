@@ -53,7 +53,8 @@ def write_gene_sets(sets, path):
 
 def markdown(table: pd.DataFrame) -> str:
     rows = [
-        [f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row] for row in table.itertuples(False)
+        [f"{cell:.3g}".replace("nan", "") if isinstance(cell, float) else str(cell) for cell in row]
+        for row in table.itertuples(False)
     ]
     return "\n".join(
         "| " + " | ".join(row) + " |" for row in [map(str, table.columns), ["---"] * table.shape[1], *rows]
