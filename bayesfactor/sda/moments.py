@@ -55,8 +55,7 @@ def residual_moments(view: View, samples: Moments, loadings: SpikeSlab) -> tuple
     """(A b_t)' Y_t - G_t E[X], by context, component and gene, and the expected residual sum of squares."""
     projection = samples.first @ view.values
     unexplained = projection - samples.second @ loadings.mean
-    ones = jnp.ones_like(samples.second[:, :1])  # XLA's CPU sums over a middle axis are slower than this product
-    explained = (ones @ ((projection + unexplained) * loadings.mean))[:, 0]
+    explained = ((projection + unexplained) * loadings.mean).sum(1)
     squares = view.squares - explained + diagonal(samples.second) @ loadings.variance
     # Cancellation in float32 can take a perfectly fitted gene below zero.
     return unexplained, jnp.maximum(squares, 0) * (view.counts > 0)

@@ -47,7 +47,7 @@ def _likelihood_gain(view: View, own: ViewPosterior, grams: Array, unexplained: 
     mean, square = own.loadings.mean, own.loadings.square
     extra_squares = 2 * mean * unexplained + diagonal(grams)[:, :, None] * (2 * mean**2 - square)
     ratio = jnp.maximum(extra_squares / (2 * own.noise.rate[:, None]), -0.999)
-    return (jnp.log1p(ratio) @ (own.noise.shape * (view.counts > 0))[:, :, None]).sum((0, 2))
+    return (jnp.log1p(ratio) * (own.noise.shape * (view.counts > 0))[:, None]).sum((0, 2))
 
 
 def _visit(view: View, own: ViewPosterior, samples: Moments, alive: Array) -> tuple[tuple, _Totals]:

@@ -54,7 +54,7 @@ def update_loadings(view: View, own: ViewPosterior, grams: Array, unexplained: A
 
 
 def _over_contexts(terms: Array, weights: Array) -> Array:
-    # Written as a chain of additions, which XLA fuses. Its CPU reduction over a leading axis is 50x slower.
+    # Written as a chain of additions, which XLA fuses. Its CPU reduction over a leading axis is many times slower.
     return sum(terms[context] * weights[context] for context in range(len(weights)))
 
 
