@@ -29,7 +29,8 @@ class Cohort(NamedTuple):
 
     def gene_sets(self, *, decoys: int = 50, coverage: float = 0.7, seed: int = 0) -> dict[str, list[str]]:
         """For each network a set with `coverage` of its genes and as many wrong ones, then random sets."""
-        rng, genes, sets = np.random.default_rng(seed), self.loadings.index.to_numpy(), {}
+        # A stream of its own: with the cohort's, a decoy could repeat a network's draw of genes.
+        rng, genes, sets = np.random.default_rng([seed, 1]), self.loadings.index.to_numpy(), {}
         for name in self.loadings.filter(like="network"):
             member = self.loadings[name].to_numpy() != 0
             count = min(round(coverage * member.sum()), (~member).sum())

@@ -132,7 +132,7 @@ class SdaFit(Fit):
                 "kind": np.where(np.any([view._is_dense() for view in views.values()], axis=0), "dense", "sparse"),
                 "size": (pip > 0.5).sum(),
                 "top_genes": [", ".join(pip.index[own[row[own] > 0]]) for own, row in zip(top, strength, strict=True)],
-                "log_bayes_factor": main["log_bayes_factor"].to_numpy(),
+                "log_bayes_factor": main["log_bayes_factor"].to_numpy().astype(float),
                 "tentative": main["log_bayes_factor"].to_numpy() <= 0,
             },
             self.components,
