@@ -65,9 +65,6 @@ class Checkpoint(NamedTuple):
         with atomically(self.path) as temporary, temporary.open("wb") as file:
             np.savez(file, fingerprint=self.fingerprint, history=history, stop=str(stop), **leaves)
 
-    def is_finished(self) -> bool:
-        return self.path.exists() and bool(_read(self.path, "stop")[0].item())
-
     def restore(self, template: Any) -> tuple[Any, list[float], str] | None:
         """The saved state in the containers of `template`, its history, and why it stopped if it did."""
         if not self.path.exists():

@@ -4,6 +4,7 @@ Each source gives *profiles*, components x contexts x slots: a weighted sum of g
 `seed` splits a profile into individual and context scores.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -20,6 +21,7 @@ from bayesfactor.sda.tensor import aligned_zeros
 
 HUB_CHUNK = 128
 HUB_OPERATIONS = 2e12  # past this many in a round, a random subset of the genes is tried as hubs
+TILE_VALUES = 1_000_000  # correlations that are computed together
 CHANCE_NEIGHBOURS = 3  # how many genes pass the neighbour threshold by chance
 VARIMAX_STEPS = 60
 
@@ -92,23 +94,40 @@ def spectral(
     return (vectors @ rotation).reshape(count, *left.shape[:2])
 
 
-def _squared_z(correlation: Array, sizes: Array) -> Array:
-    """From contexts x hubs x genes correlations, squared z-scores in each context, then pooled over all."""
-    pooled = sum(correlation[context] * sizes[context] for context in range(len(sizes)))
-    return correlation**2 * sizes[:, None, None], pooled**2 / sizes.sum()
+@partial(jax.jit, static_argnames="width")
+def _hub_strength(left: Array, sizes: Array, pairs: Array, threshold: Array, width: int) -> Array:
+    """(Contexts + 1) x genes: the sum over other genes of how far z^2 passes the threshold, by context, then pooled.
+
+    Genes go in tiles of `width`. Correlation is symmetric, so each of the `pairs` of tiles counts for both.
+    """
+
+    def tile(index: Array) -> tuple[Array, Array, Array]:
+        first = jnp.minimum(index * width, left.shape[2] - width)  # the last tile overlaps the one before
+        genes = first + jnp.arange(width)
+        return lax.dynamic_slice_in_dim(left, first, width, axis=2), genes, genes >= index * width
+
+    def add(strength: Array, pair: Array) -> tuple[Array, None]:
+        (across, rows, own_rows), (down, columns, own_columns) = tile(pair[0]), tile(pair[1])
+        correlation = across.swapaxes(1, 2) @ down
+        pooled = sum(correlation[context] * sizes[context] for context in range(len(sizes)))
+        squared_z = jnp.concatenate([correlation**2 * sizes[:, None, None], pooled[None] ** 2 / sizes.sum()])
+        counted = own_rows[:, None] & own_columns & (rows[:, None] < columns)
+        excess = jnp.where(counted, jnp.maximum(squared_z - threshold, 0), 0)
+        return strength.at[:, rows].add(excess.sum(2)).at[:, columns].add(excess.sum(1)), None
+
+    return lax.scan(add, jnp.zeros((len(sizes) + 1, left.shape[2]), left.dtype), pairs)[0]
 
 
-@jax.jit
-def _hub_strength(left: Array, sizes: Array, hubs: Array, threshold: Array) -> Array:
-    """Chunks x (contexts + 1) x hubs: the sum over other genes of how far z^2 passes the threshold."""
-
-    def strength(chunk: Array) -> Array:
-        other = chunk[:, None] != jnp.arange(left.shape[2])
-        parts = _squared_z(left[:, :, chunk].swapaxes(1, 2) @ left, sizes)
-        within, pooled = (jnp.where(other, jnp.maximum(part - threshold, 0), 0).sum(-1) for part in parts)
-        return jnp.concatenate([within, pooled[None]])
-
-    return lax.map(strength, hubs)
+def _hub_table(left: np.ndarray, sizes: np.ndarray, threshold: float, rng: np.random.Generator) -> np.ndarray:
+    """`_hub_strength` of as many tiles as the round can afford, and zero for the rest."""
+    genes = left.shape[2]
+    width = min(genes, max(HUB_CHUNK, int(np.sqrt(TILE_VALUES / len(sizes))) // 64 * 64))
+    tiles = -(-genes // width)
+    affordable = int(max(8 * HUB_CHUNK, HUB_OPERATIONS / 2 / left.size) / width)
+    tried = rng.permutation(tiles) <= affordable
+    pairs = np.argwhere(np.triu(tried[:, None] | tried)).astype(np.int32)
+    strength = _hub_strength(jax.device_put(left, may_alias=True), sizes, pairs, np.float32(threshold), width)
+    return np.asarray(strength) * tried[np.arange(genes) // width]
 
 
 def _threshold(tests: int) -> float:
@@ -118,22 +137,16 @@ def _threshold(tests: int) -> float:
 
 def hubs(view: View, left: np.ndarray, most: int, rng: np.random.Generator) -> Candidates:
     """Profiles of the genes whose residuals correlate most with other genes', each summed with its neighbours."""
-    genes, sizes = np.flatnonzero(view.counts.any(0)), view.observed.sum(1)
-    threshold = _threshold(len(genes))
-    affordable = max(8 * HUB_CHUNK, int(HUB_OPERATIONS / 2 / left.size))
-    pool = rng.permutation(genes)[:affordable]
-    chunks = np.resize(pool, (-(-len(pool) // HUB_CHUNK), HUB_CHUNK)).astype(np.int32)
-    table = np.asarray(_hub_strength(jax.device_put(left, may_alias=True), sizes, chunks, np.float32(threshold)))
-    table = table.swapaxes(0, 1).reshape(len(sizes) + 1, -1)[:, : len(pool)]
+    sizes, threshold = view.observed.sum(1), _threshold(int(view.counts.any(0).sum()))
+    table = _hub_table(left, sizes, threshold, rng)
     strength, where = table.max(0), table.argmax(0)
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > threshold)][: 40 * most]
 
     taken, found = np.zeros((len(sizes) + 1, left.shape[2]), bool), list[tuple]()
-    while len(found) < most and len(order := order[~taken[where[order], pool[order]]]):
+    while len(found) < most and len(order := order[~taken[where[order], order]]):
         batch, order = order[:HUB_CHUNK], order[HUB_CHUNK:]
-        correlation = left[:, :, pool[batch]].swapaxes(1, 2) @ left
-        for row, index in enumerate(batch):
-            hub, context = pool[index], where[index]
+        correlation = left[:, :, batch].swapaxes(1, 2) @ left
+        for row, (hub, context) in enumerate(zip(batch, where[batch], strict=True)):
             if taken[context, hub] or len(found) == most:
                 continue
             used = sizes if context == len(sizes) else sizes * (np.arange(len(sizes)) == context)
@@ -143,7 +156,7 @@ def hubs(view: View, left: np.ndarray, most: int, rng: np.random.Generator) -> C
             neighbours = np.flatnonzero(z**2 > threshold)
             taken[:, neighbours] = True
             profile = left[:, :, neighbours] @ z[neighbours] * np.sqrt(sizes)[:, None]
-            found.append((strength[index], profile))
+            found.append((strength[hub], profile))
     return _collect(found, left)
 
 
