@@ -13,8 +13,8 @@ from bayesfactor.errors import InputError
 from bayesfactor.sda.state import Array, Posterior, Priors, Samples, View, ViewPosterior
 
 GENE_AXIS = "genes"
-CHUNK_VALUES = 3_000_000  # about what a processor's last cache holds beside the temporaries
-CHUNK_WIDTHS = (512, 1024)
+CHUNK_VALUES = 7_500_000  # under the 32 MB past which each product's working copy costs page faults
+CHUNK_WIDTHS = (128, 1024)
 CHEAP_PADDING = 100_000  # values that cost a fit less than compiling another shape
 Shape = tuple[int, int, int]
 

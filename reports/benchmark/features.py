@@ -27,7 +27,7 @@ def write_inputs(folder, individuals, genes, networks, variants):
     return {name: folder / f"{name}.tsv" for name in cohort.tables()}
 
 
-def jobs(folder, files):
+def jobs(folder, files, refits):
     """Each feature's name, command and call. Later ones use what earlier ones made."""
     sets, bed, blood, tissues = folder / "sets.gmt", folder / "panel.bed", files["blood"], list(files.values())
     sda, plier, out = folder / "sda", folder / "plier", ["--out", folder / "out.tsv"]
@@ -46,7 +46,7 @@ def jobs(folder, files):
     yield "scan", ["scan", sda, "--genotypes", bed], lambda: bf.scan(fit, bed)
     yield "enrich", ["enrich", sda, "--gene-sets", sets], lambda: bf.enrich(fit, sets)
     yield "check, SDA", ["check", sda], lambda: bf.check(fit)
-    yield "check, PLIER", ["check", plier], lambda: bf.check(other)
+    yield "check, PLIER", ["check", plier, "--refits", refits], lambda: bf.check(other, refits=refits)
     hits, page = bf.association.load_scan(sda), folder / "page.png"
     command = ["plot", "component", sda, "C3", "--out", page]
     yield "plot", command, lambda: bf.plots.component(fit, "C3", scan=hits).savefig(page)
@@ -54,7 +54,7 @@ def jobs(folder, files):
 
 
 def measure(size, folder):
-    for name, command, call in jobs(folder, write_inputs(folder, *SIZES[size])):
+    for name, command, call in jobs(folder, write_inputs(folder, *SIZES[size]), 20 if size == "large" else 100):
         cost = timed([*BAYESFACTOR, *command, "--overwrite"])[:2] if command else (np.nan, np.nan)
         with style.detached():
             first = clock(call)[1] if call else np.nan
