@@ -103,7 +103,8 @@ def upper_tails(genes: int, drawn: int, set_sizes: np.ndarray) -> np.ndarray:
     factorials = np.append(special.gammaln(np.arange(1, genes + 2)), np.inf)  # log n!, with infinity at -1
 
     def log_choose(n: np.ndarray | int, k: np.ndarray | int) -> np.ndarray:
-        return factorials[n] - factorials[k] - factorials[np.maximum(n - k, -1)]
+        rest = np.maximum(n - k, -1)
+        return factorials[n] - factorials[k] - factorials[rest]
 
     hits, sizes = np.arange(min(drawn, set_sizes.max()) + 1), set_sizes[:, None]
     chances = np.exp(log_choose(sizes, hits) + log_choose(genes - sizes, drawn - hits) - log_choose(genes, drawn))

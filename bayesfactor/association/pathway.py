@@ -36,7 +36,8 @@ class _ValidPairs(dict):
 
     def __missing__(self, chrom: str) -> np.ndarray:
         valid = np.full(self.genes, chrom != UNKNOWN)
-        valid[self.gene[self.chrom == chromosome_key([chrom])[0]]] = False
+        same = self.chrom == chromosome_key([chrom])[0]
+        valid[self.gene[same]] = False
         return self.setdefault(chrom, valid)
 
 

@@ -68,11 +68,10 @@ def _automatic(phenotypes: pd.DataFrame, covariates: np.ndarray, markers: kinshi
             near, chosen = markers.values[markers.regions.near(markers.region, region)], np.flatnonzero(suggestive)
             rest = total - near.T @ near if len(near) < len(markers.values) else None
             local = null_models(phenotypes.iloc[:, chosen], covariates, rest)
-            special[region] = [part._replace(columns=chosen[part.columns]) for part in local] + [
-                Part(rows, columns[~suggestive[columns]], mixed.subset(model, ~suggestive[columns]))
-                for rows, columns, model in parts
-                if not suggestive[columns].all()
-            ]
+            special[region] = [part._replace(columns=chosen[part.columns]) for part in local]
+            for rows, columns, model in parts:
+                if (others := ~suggestive[columns]).any():
+                    special[region].append(Part(rows, columns[others], mixed.subset(model, others)))
             for column in chosen:
                 left_out[column].append(str(region) if markers.regions.bounds is None else f"segment {region + 1}")
     if special:

@@ -155,7 +155,8 @@ def _correlations(
         length = np.sqrt(np.where(left > mixed.COLLINEAR, left, np.nan))
         chosen = np.flatnonzero(np.isin(column, columns) & (row >= 0))
         for own in np.array_split(chosen, 1 + len(chosen) // PAIRS_AT_ONCE):
-            r = np.vecdot(targets[np.searchsorted(columns, column[own])], ranks[row[own]]) / length[row[own]]
+            variant, phenotype = row[own], np.searchsorted(columns, column[own])
+            r = np.vecdot(targets[phenotype], ranks[variant]) / length[variant]
             results[:, own] = r, mixed.p_value(r, space.df)
     return results
 

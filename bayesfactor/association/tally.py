@@ -67,7 +67,8 @@ def discovery_limit(counts: np.ndarray, df: np.ndarray, fdr: float, other_tests:
     """A p-value that no test with this false discovery rate exceeds."""
     edges, below = _cumulative(counts, df)
     allowed = fdr * below / max(counts.sum() + other_tests, 1)
-    return float(np.minimum(allowed, edges)[allowed >= np.append(0, edges[:-1])].max())
+    reached = allowed >= np.append(0, edges[:-1])
+    return float(np.minimum(allowed, edges)[reached].max())
 
 
 def inflation(counts: np.ndarray, df: np.ndarray) -> np.ndarray:

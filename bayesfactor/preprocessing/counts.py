@@ -30,7 +30,8 @@ def size_factors(block: np.ndarray, profile: np.ndarray) -> np.ndarray:
     expressed = profile > 0
     if expressed.sum() < FEWEST_GENES:
         return np.ones(len(block), np.float32)
-    weight = np.where(expressed, 1 / np.fmax(profile, np.quantile(profile[expressed], 0.75)), 0).astype(np.float32)
+    upper_quartile = np.quantile(profile[expressed], 0.75)
+    weight = np.where(expressed, 1 / np.fmax(profile, upper_quartile), 0).astype(np.float32)
     measured = ~np.isnan(block)
     expected = np.maximum((measured * (weight * np.nan_to_num(profile))).sum(1), 1e-30)
     votes = np.where(measured, block, 0) * weight

@@ -83,7 +83,8 @@ def _fill(
     fitted, by_sample = ~np.isnan(stored["centre"]), blocks(len(rows), len(columns))
     seen = np.zeros(source.shape[1], bool)
     for part in by_sample:
-        seen |= ~np.isnan(source[rows[part]]).all(0)
+        present = source[rows[part]]
+        seen |= ~np.isnan(present).all(0)
     shared = fitted & (columns >= 0) & seen[columns]
 
     def read(samples: np.ndarray) -> np.ndarray:
@@ -111,7 +112,8 @@ def _fill(
             block = quantiles.place(block, stored["knots"], stored["knot_level"])
         block -= stored["centre"] + np.log(sizes)[:, None] * stored.get("depth_slope", 0)
         if design.size:
-            block -= np.nan_to_num(design[rows[part]] - stored["term_mean"]) @ stored["coefficient"].T
+            terms = design[rows[part]]
+            block -= np.nan_to_num(terms - stored["term_mean"]) @ stored["coefficient"].T
         values[rows[part]] = block
 
     deque(in_threads(work, by_sample), 0)

@@ -42,10 +42,10 @@ def combine(fits: Iterable[SdaFit | str | PathLike[str]], *, min_runs: int | Non
     groups, order = arrange(groups, best.views)
 
     main = groups["components"]
-    aligned = (
-        aligned[:, order]
-        * np.sign(np.nansum(aligned[:, order] * main["scores"].to_numpy()[:, :, None], (0, 2)))[:, None]
-    )
+    aligned = aligned[:, order]
+    agreement = aligned * main["scores"].to_numpy()[:, :, None]
+    signs = np.sign(np.nansum(agreement, (0, 2)))
+    aligned = aligned * signs[:, None]
     variables = {
         "run_scores": (("individual", "component", "run"), aligned),
         "elbo": ("run", elbo),

@@ -110,7 +110,7 @@ def _hub_strength(left: Array, sizes: Array, pairs: Array, threshold: Array, wid
         (across, rows, own_rows), (down, columns, own_columns) = tile(pair[0]), tile(pair[1])
         correlation = across.swapaxes(1, 2) @ down
         pooled = sum(correlation[context] * sizes[context] for context in range(len(sizes)))
-        squared_z = jnp.concatenate([correlation**2 * sizes[:, None, None], pooled[None] ** 2 / sizes.sum()])
+        squared_z = jnp.concatenate([correlation**2 * sizes[:, None, None], jnp.square(pooled)[None] / sizes.sum()])
         counted = own_rows[:, None] & own_columns & (rows[:, None] < columns)
         excess = jnp.where(counted, jnp.maximum(squared_z - threshold, 0), 0)
         return strength.at[:, rows].add(excess.sum(2)).at[:, columns].add(excess.sum(1)), None
