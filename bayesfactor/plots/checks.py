@@ -1,20 +1,16 @@
 """Figures of a check: variational against sampled answers, and what the fit leaves unexplained."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from bayesfactor.diagnostics.result import Check
 from bayesfactor.errors import InputError, examples
 from bayesfactor.plots import labels, style
 from bayesfactor.plots.selection import Components, as_list
 from bayesfactor.plots.style import styled
-
-if TYPE_CHECKING:
-    from bayesfactor.diagnostics.result import Check
 
 WIDTHS = {"score_width": "Scores", "loading_width": "Loadings", "context_width": "Context scores"}
 NOT_SAMPLED = "No component was sampled."

@@ -58,7 +58,7 @@ class Fit(ABC):
 
     @property
     def components(self) -> pd.Index:
-        return self.groups["components"].indexes["component"]
+        return self.groups["components"].indexes["component"].infer_objects()
 
     @property
     def scores(self) -> pd.DataFrame:

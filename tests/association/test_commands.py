@@ -43,7 +43,11 @@ def test_from_a_fit_to_every_table(study, capsys):
         assert run(line) == ("--out" in line)  # only a command's own file in the folder is replaced unasked
     columns = "component variant chrom pos effect_allele other_allele frequency beta se p fdr"
     assert " ".join(read("fit/associations.tsv")) == columns
-    assert set(read("fit/loci.tsv")["variant"]) == set(study.causal) == set(read("fit/followup.tsv")["variant"])
+    loci, causal = read("fit/loci.tsv"), study.panel.variants.loc[study.causal]
+    assert set(loci.drop_duplicates("chrom")["variant"]) == set(study.causal)
+    planted = loci["chrom"].astype(str).map(causal.set_index("chrom")["pos"])
+    assert planted.between(loci["start"], loci["end"]).all()  # a weak locus may be led by a neighbour in LD
+    assert set(read("fit/followup.tsv")["variant"]) == set(loci["variant"])
     assert read("fit/traits.tsv")["flagged"].any() and read("fit/enrichment.tsv")["significant"].any()
     assert capsys.readouterr().out == Path("again.pi1.tsv").read_text()
 
