@@ -142,9 +142,10 @@ def hubs(view: View, left: np.ndarray, most: int, rng: np.random.Generator) -> C
     strength, where = table.max(0), table.argmax(0)
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > threshold)][: 40 * most]
 
+    at_once = int(np.clip(16 * TILE_VALUES // table.size, 16, HUB_CHUNK))
     taken, found = np.zeros((len(sizes) + 1, left.shape[2]), bool), list[tuple]()
     while len(found) < most and len(order := order[~taken[where[order], order]]):
-        batch, order = order[:HUB_CHUNK], order[HUB_CHUNK:]
+        batch, order = order[:at_once], order[at_once:]
         correlation = left[:, :, batch].swapaxes(1, 2) @ left
         for row, (hub, context) in enumerate(zip(batch, where[batch], strict=True)):
             if taken[context, hub] or len(found) == most:
