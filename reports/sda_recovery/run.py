@@ -1,4 +1,4 @@
-"""How many planted networks SDA finds, beside its peers. Parts: peers, stress, noise."""
+"""How many planted networks SDA finds, beside its peers. Parts: peers, stress, noise, original, clustering."""
 
 import sys
 from pathlib import Path
@@ -8,8 +8,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import bayesfactor as bf
+from bayesfactor.fitting.consensus import cluster
 from reports import planted
-from reports.common import markdown
+from reports.common import SHARED, clock, markdown
+from tests.truth import match
 
 COHORT = planted.generator()
 SMALL = COHORT.SIZES["small"]
@@ -82,6 +84,26 @@ def noise():
     print("Components in pure noise:", counts)
 
 
+def original():
+    """The example of the original SDA program, against its saved output."""
+    folder = SHARED / "data/sda_binary"
+    with bf.quiet():
+        fit = bf.fit_sda(pd.DataFrame(np.loadtxt(folder / "simulated.data").T))
+    theirs, truth = (pd.DataFrame(np.loadtxt(folder / name)).rename(index=str) for name in ("it200/A", "true_A"))
+    called = fit.pip[match(truth, fit.scores)["component"]].to_numpy() > 0.5
+    real = np.loadtxt(folder / "true_X").T != 0
+    print(f"{len(fit.components)} components, least |r| {match(theirs, fit.scores)['r'].min():.3f}.")
+    print(f"Gene recall {called[real].mean():.2f}, FDR {1 - real[called].mean():.3f}.")
+
+
+def clustering():
+    rng = np.random.default_rng(SEEDS[0])
+    shared = rng.standard_normal((1000, 845))
+    clusters, seconds = clock(cluster, [shared + 0.5 * rng.standard_normal(shared.shape) for _ in range(10)])
+    print(f"10 runs of 1,000 components gave {len(clusters)} clusters in {seconds:.1f} s.")
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["peers", "stress", "noise"]:
-        {"peers": peers, "stress": stress, "noise": noise}[part]()
+    parts = {part.__name__: part for part in (peers, stress, noise, original, clustering)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
